@@ -21,7 +21,9 @@ manual: .venv/dev
 lint: .venv/dev $(PORTS:%=.venv/stubs-%)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/ruff check --preview --select PLW1514 host
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 --package sensewalk
 	for port in $(PORTS); do \
 		MYPYPATH=.venv/stubs-$$port $(BIN)/mypy --config-file mypy-wearable.ini \
 			--custom-typeshed-dir .venv/stubs-$$port --cache-dir .mypy_cache/$$port || exit 1; \

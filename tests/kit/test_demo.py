@@ -29,7 +29,7 @@ def test_with_no_micropython_and_no_pseudo_terminal_it_runs_under_cpython_and_sa
     cli, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(simulator, "find_micropython", lambda: None)
-    monkeypatch.setattr(simulator_ports, "PseudoTerminal", simulator_ports.SocketPort)
+    monkeypatch.setattr(simulator, "SerialPort", simulator_ports.SocketPort)
     stream = synthetic_recording([("walking", 40)], rate_hz=104).streams["acceleration"]
     table = pd.DataFrame(stream.values, columns=["acc_x", "acc_y", "acc_z"]).assign(time_s=stream.time_s)
     table.to_csv(tmp_path / "walk.csv", index=False)

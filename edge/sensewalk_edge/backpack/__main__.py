@@ -51,9 +51,9 @@ class GadgetPort:
 
 def main(home: Path) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    unique_id = Path("/proc/device-tree/serial-number").read_text().strip("\0")
+    unique_id = Path("/proc/device-tree/serial-number").read_text("utf-8").strip("\0")
     hardware = Hardware(
-        board=Path("/proc/device-tree/model").read_text().strip("\0"),
+        board=Path("/proc/device-tree/model").read_text("utf-8").strip("\0"),
         unique_id=unique_id,
         clock=lambda: time.monotonic_ns() * TICKS_PER_SECOND // 10**9,
         console=GadgetPort("/dev/ttyGS0"),

@@ -57,13 +57,11 @@ def _run_main(console: SimulatedConsole) -> None:
 
 def _act_as_micropython(folder: str, clock: SimulatedClock) -> None:
     """Under CPython a folder is the flash, the firmware is the installed one, and a few calls are lent."""
+    from sensewalk_edge.simulation.posix import lend_file_calls
+
     os.chdir(folder)
     for name in ("ticks_us", "ticks_add", "ticks_diff", "sleep_ms"):
         setattr(sys.modules["time"], name, getattr(clock, name))
     any_gc: Any = gc
     any_gc.threshold = lambda _bytes: None
-    any_os: Any = os
-    any_os.rename = any_os.replace  # Windows will not rename onto a file
-    disk_usage = __import__("shutil").disk_usage
-    if not hasattr(os, "statvfs"):
-        any_os.statvfs = lambda path: (1, 1, disk_usage(path).total, 0, disk_usage(path).free)
+    lend_file_calls()

@@ -1,6 +1,7 @@
 # Everything that leaves a simulated board, carried over one loopback socket to the program that launched it.
 import socket
 import struct
+from errno import ECONNABORTED, ECONNRESET
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,8 +47,10 @@ class Wires:
         self._socket.settimeout(timeout_s if timeout_s >= 0.001 else 0)  # a shorter one would mean for ever
         try:
             first = self._socket.recv(1)
-        except OSError:  # nothing came; after a broken connection the next call finds its end
-            return False
+        except OSError as error:
+            if error.errno in (ECONNRESET, ECONNABORTED):
+                raise SystemExit  # noqa: B904 - the launcher was killed
+            return False  # nothing came
         self._socket.settimeout(None)
         channel, length = struct.unpack(PREFIX, self._complete(first, PREFIX_BYTES))
         content = self._complete(b"", length)

@@ -1,6 +1,8 @@
 """Mappings: what a file leaves open, said once with `sensewalk map` and found again by every reader."""
 
 import shlex
+import subprocess
+import sys
 import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -119,4 +121,5 @@ class Context:
         return mapping.time_zone or self.time_zone
 
     def remedy(self, option: str) -> str:
-        return f"To settle it, run: sensewalk map {shlex.quote(str(self.path))} {option}"
+        quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+        return f"To settle it, run: sensewalk map {quoted([str(self.path)])} {option}"

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from sensewalk.formats.log_clock import ClockFit, fit_clock
 from sensewalk.formats.log_parts import Part, StreamLayout, decode_parts
 from sensewalk.formats.log_records import intact_records
 from sensewalk.formats.output import write_table
+from sensewalk.formats.times import utc
 from sensewalk.formats.window_table import window_table
 from sensewalk.recording import EVENT, Gap, Mark, Recording, Stream
 from sensewalk.support.files import StrPath
@@ -205,7 +206,7 @@ def _place(parts: list[Part]) -> tuple[list[_Placed], datetime | None]:
             start_utc_s = this.clock.origin_utc_s - this.offset_s
         elif this.clock and start_utc_s is not None:
             this.offset_s = max(before.end_s, this.clock.origin_utc_s - start_utc_s)
-    return placed, None if start_utc_s is None else datetime.fromtimestamp(start_utc_s, UTC)
+    return placed, None if start_utc_s is None else utc(start_utc_s)
 
 
 def read_session_log(path: StrPath) -> Recording:

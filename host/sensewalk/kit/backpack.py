@@ -1,7 +1,6 @@
 """What only a backpack needs: its settings, and its microphone's calibration."""
 
 import contextlib
-import json
 from itertools import islice
 
 import numpy as np
@@ -9,7 +8,8 @@ import pydantic
 
 from sensewalk.errors import DeviceError, StudyError
 from sensewalk.kit.device import Device
-from sensewalk.kit.flash import Installed, device_table, enrol_device
+from sensewalk.kit.enrolment import device_table, enrol_device, enrolled_at
+from sensewalk.kit.flash import Installed
 from sensewalk.kit.link import LinkLostError
 from sensewalk.study.folder import Study
 from sensewalk.support.progress import progress_row
@@ -36,13 +36,12 @@ def configure_backpack(device: Device, study: Study, key: bytes, name: str | Non
         raise StudyError(f"In study.toml, [devices.{name}]: {first['loc'][0]}: {first['msg']}.") from error
     except IndicatorError as error:
         raise StudyError(f"In study.toml, [devices.{name}]: indicators: {error}") from error
-    enrolled = json.loads((study.devices / f"{name}.json").read_text())["enrolled"]
     reply = device.ask(
         "configure",
         device=name,
         study=study.settings.id,
         key_hex=key.hex(),
-        flashed=enrolled,
+        flashed=str(enrolled_at(study, name)),
         sensors=sensors.model_dump(),
     )
     if reply["changed"]:

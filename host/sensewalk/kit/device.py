@@ -98,11 +98,12 @@ class Device:
         """Of several exchanges the quickest pins the device's clock best: to half its round trip."""
         exchanges = []
         for _ in range(_CLOCK_EXCHANGES):
-            asked_s = time.time()
+            asked_s, began_s = time.time(), time.perf_counter()
             tick = self.ask("clock")["tick"]
-            exchanges.append((time.time() - asked_s, asked_s, tick))
+            exchanges.append((time.perf_counter() - began_s, asked_s, tick))
         round_trip_s, asked_s, tick = min(exchanges)
-        self.clock_uncertainty_ms = math.ceil(500 * abs(round_trip_s)) + 1
+        step_s = time.get_clock_info("time").resolution  # 16 ms on Windows before Python 3.13
+        self.clock_uncertainty_ms = math.ceil(1000 * (round_trip_s / 2 + step_s)) + 1
         utc_ms = round(1000 * (asked_s + round_trip_s / 2))
         self.ask("tie_clock", tick=tick, utc_ms=utc_ms, uncertainty_ms=self.clock_uncertainty_ms)
 

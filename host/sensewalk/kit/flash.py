@@ -2,24 +2,20 @@
 
 import json
 import re
-import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
-from sensewalk.errors import DeviceError, InputError, StudyError
+from sensewalk.errors import DeviceError, StudyError
 from sensewalk.kit import firmware
 from sensewalk.kit.board_repl import BoardFacts, BoardRepl, board_repl
 from sensewalk.kit.boards import board_for
+from sensewalk.kit.enrolment import device_table, enrol_device
 from sensewalk.kit.serial_link import SerialLink
 from sensewalk.study.folder import Study
-from sensewalk.support.files import write_text
 from sensewalk.support.progress import progress_row
 
 HOST_SETTINGS = ("battery_mah",)  # those of `[devices.NAME]` that a board has no use for
-
-_naming = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -30,39 +26,6 @@ class Installed:
     is_new_to_study: bool
     kind: str = "wearable"
     usual_models: tuple[str, ...] = ("motion", "arousal")
-
-
-def check_name(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,19}", name.lower()):
-        raise InputError(f"'{name}' cannot name a device. Use up to 20 letters, digits and hyphens.")
-    return name.lower()
-
-
-def enrol_device(study: Study, name: str | None, unique_id: str, earlier_name: str | None, kind: str) -> str:
-    """Note the device in the study, under the name given, its earlier one, or one made from its id."""
-    with _naming, study.locked():
-        owners = {
-            path.stem: json.loads(path.read_text())["unique_id"] for path in study.devices.glob("[!.]*.json")
-        }
-        if name and owners.get(name, unique_id) != unique_id:
-            raise StudyError(
-                f"Another device is called {name}. Choose another --name, or delete its file in devices/."
-            )
-        candidates = [name, earlier_name, f"{kind[:4]}-{unique_id[-4:]}", f"{kind[:4]}-{unique_id[-15:]}"]
-        chosen = check_name(
-            next(each for each in candidates if each and owners.get(each, unique_id) == unique_id)
-        )
-        for other, owner in owners.items():
-            if owner == unique_id and other != chosen:
-                (study.devices / f"{other}.json").unlink()
-        if chosen not in owners:
-            entry = {
-                "unique_id": unique_id,
-                "kind": kind,
-                "enrolled": datetime.now(UTC).isoformat(timespec="seconds"),
-            }
-            write_text(study.devices / f"{chosen}.json", json.dumps(entry, indent=2))
-    return chosen
 
 
 def install_firmware(
@@ -130,11 +93,6 @@ def _device_settings(study: Study, name: str, facts: BoardFacts) -> bytes:
     phases_s = [study.settings.walk.settling_s, study.settings.walk.baseline_s]
     settings = {"identity": identity, "pins": board.pins, "radio": board.has_radio, "sensors": sensors}
     return json.dumps({**settings, "phases_s": phases_s}).encode()
-
-
-def device_table(study: Study, name: str) -> dict[str, Any]:
-    """The device's `[devices.NAME]` in study.toml."""
-    return next((table for key, table in study.settings.devices.items() if key.lower() == name), {})
 
 
 def _check_sensor_settings(name: str, settings: dict[str, Any]) -> None:

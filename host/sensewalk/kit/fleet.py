@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 
 from sensewalk.errors import DeviceError, InputError, SensewalkError
 from sensewalk.kit.device import Device
+from sensewalk.kit.enrolment import known_devices
 from sensewalk.kit.link import Link
 from sensewalk.kit.serial_link import SerialLink, board_ports
 from sensewalk.study.folder import Study
@@ -63,10 +64,6 @@ def side_by_side(links: Mapping[str, Link], work: Callable[[Link], tuple[str, Re
                 f"{label}: {error.strerror or error}. Mend that and run the command again."
             )
     return outcomes
-
-
-def known_devices(study: Study) -> set[str]:
-    return {path.stem for path in study.devices.glob("[!.]*.json")}
 
 
 def read_status(link: Link) -> tuple[str, dict[str, Any]]:

@@ -1,6 +1,5 @@
 """Go or no-go for a walk, with the reasons."""
 
-import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,8 +8,8 @@ import numpy as np
 
 from sensewalk.kit.boards import BOARDS
 from sensewalk.kit.device import Device
+from sensewalk.kit.enrolment import device_table, enrolled_at
 from sensewalk.kit.firmware import firmware_id
-from sensewalk.kit.flash import device_table
 from sensewalk.kit.transfer import is_another_studys, is_withdrawn
 from sensewalk.kit.watch import Update, watch
 from sensewalk.study.folder import Study
@@ -174,10 +173,7 @@ def _against_plan(item: str, amount: str, left_min: float, planned_min: float, r
 
 
 def _clock(device: Device, study: Study) -> Finding:
-    entry = study.devices / f"{device.name}.json"
-    if entry.exists() and datetime.now(UTC) < datetime.fromisoformat(
-        json.loads(entry.read_text())["enrolled"]
-    ):
+    if (enrolled := enrolled_at(study, device.name)) and datetime.now(UTC) < enrolled:
         return Finding("clock", False, "this computer's date is before the day of flashing. Set its clock")
     ok = device.clock_uncertainty_ms <= _MAX_CLOCK_UNCERTAINTY_MS
     detail = f"tied to this computer's within {device.clock_uncertainty_ms} ms"

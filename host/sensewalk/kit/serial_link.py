@@ -16,6 +16,7 @@ from sensewalk_edge.core.protocol import SerialFraming
 
 _BUSY_WAIT_S = 1.5
 _READ_SLICE_S = 0.02
+_SOCKET_SLICE_S = 0.002
 _LONGEST_NOISE_S = 3  # something that only babbles must not hold a command for ever
 # Raspberry Pi, Espressif, Seeed, MicroPython, and Linux's serial gadget, which is the backpack's.
 _USB_VENDORS = (0x2E8A, 0x303A, 0x2886, 0xF055, 0x0525)
@@ -67,8 +68,9 @@ class SerialLink(Link):
 
     def __init__(self, port: str) -> None:
         self.address = port
-        if port.startswith("socket://"):  # an emulator, which may run at a twentieth of a board's speed
-            self.patience = 20
+        self._is_socket = port.startswith("socket://")
+        if self._is_socket and all(port != simulator.port for simulator in running_simulators()):
+            self.patience = 20  # an emulator may run at a twentieth of a board's speed
         self._usb = next((usb for usb in comports() if usb.device == port and usb.serial_number), None)
 
     def current_port(self) -> str:
@@ -85,6 +87,8 @@ class SerialLink(Link):
 
     def open(self) -> None:
         self._serial = open_port(self.current_port())
+        if self._is_socket:
+            self._serial.timeout = _SOCKET_SLICE_S
         self._framing = SerialFraming(MAX_REPLY_FRAME_BYTES)
         self._messages: deque[bytes] = deque()
 
@@ -104,7 +108,8 @@ class SerialLink(Link):
             if time.monotonic() > min(heard, began + _LONGEST_NOISE_S) + timeout_s:
                 return None
             try:
-                received = self._serial.read(self._serial.in_waiting or 1)
+                # A socket tells only whether bytes are waiting, and not how many.
+                received = self._serial.read(4096 if self._is_socket else self._serial.in_waiting or 1)
             except OSError as error:
                 raise self._lost() from error
             if received:

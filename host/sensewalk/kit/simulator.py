@@ -22,6 +22,15 @@ from sensewalk.support.files import StrPath, write_bytes, write_text
 from sensewalk.support.progress import log
 from sensewalk_edge.simulation import wires
 
+if sys.platform == "win32":
+    from sensewalk.kit.simulator_ports import SocketPort as SerialPort
+
+    _DEAF_TO_CTRL_C = subprocess.CREATE_NEW_PROCESS_GROUP
+else:
+    from sensewalk.kit.pseudo_terminal import PseudoTerminal as SerialPort
+
+    _DEAF_TO_CTRL_C = 0  # a session of its own does that here
+
 FLASH_BYTES = 2560 * 1024  # a Pico 2 W's filesystem
 # The firmware gets 220 KB, which stands for 150 KB of a Pico's; the rest holds the simulation's own code.
 HEAP_KB = 220 + 44
@@ -50,8 +59,7 @@ class Simulator:
         with contextlib.ExitStack() as stack:
             stack.enter_context(_sole_use(Path(folder)))
             self._server = stack.enter_context(ports.listen_on_loopback())
-            port_kind = ports.SocketPort if sys.platform == "win32" else ports.PseudoTerminal
-            self._port = port_kind(lambda content: self._send(wires.SERIAL, content))
+            self._port = SerialPort(lambda content: self._send(wires.SERIAL, content))
             stack.callback(self._port.close)
             self._antenna = ports.Antenna(self._send)
             stack.callback(self._antenna.close)
@@ -125,6 +133,7 @@ class Simulator:
             stdout=2,
             env=environment,
             start_new_session=True,
+            creationflags=_DEAF_TO_CTRL_C,
         )
         self._connection = ports.accept(self._server, lambda: process.poll() is None)
         if self._connection:
@@ -152,7 +161,7 @@ def _sole_use(folder: Path) -> contextlib.AbstractContextManager[Any]:
 def _unique_id(home: Path) -> str:
     if not (home / "unique_id").exists():
         write_text(home / "unique_id", secrets.token_hex(8))
-    return (home / "unique_id").read_text()
+    return (home / "unique_id").read_text("ascii")
 
 
 def launch_backpack(folder: StrPath, settings: dict[str, Any]) -> Simulator:

@@ -1,18 +1,15 @@
 """A simulated device's outside: its serial port and its radio, as other programs see them."""
 
 import contextlib
-import os
-import select
 import socket
 import struct
-import sys
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from sensewalk_edge.simulation import wires
 
-_UNREAD_TIMEOUT_S = 0.5  # a real board, too, drops what nobody reads
-_STOP_POLL_S = 0.1
+STOP_POLL_S = 0.1
 
 
 def in_background(work: Callable[[], object]) -> threading.Thread:
@@ -23,7 +20,7 @@ def in_background(work: Callable[[], object]) -> threading.Thread:
 
 def listen_on_loopback() -> socket.socket:
     server = socket.create_server(("127.0.0.1", 0))
-    server.settimeout(_STOP_POLL_S)
+    server.settimeout(STOP_POLL_S)
     return server
 
 
@@ -42,36 +39,6 @@ def frames(connection: socket.socket) -> Iterator[tuple[int, bytes]]:
         while len(prefix := stream.read(wires.PREFIX_BYTES)) == wires.PREFIX_BYTES:
             channel, length = struct.unpack(wires.PREFIX, prefix)
             yield channel, stream.read(length)
-
-
-class PseudoTerminal:
-    """A serial port as POSIX has them. It outlives the device's resets."""
-
-    def __init__(self, on_bytes: Callable[[bytes], None]) -> None:
-        assert sys.platform != "win32"
-        import tty
-
-        self._master, self._slave = os.openpty()
-        tty.setraw(self._slave)
-        os.set_blocking(self._master, False)
-        self.name = os.ttyname(self._slave)
-        self._is_open = True
-        self._thread = in_background(lambda: self._relay(on_bytes))
-
-    def _relay(self, on_bytes: Callable[[bytes], None]) -> None:
-        while self._is_open:
-            if select.select([self._master], [], [], _STOP_POLL_S)[0]:
-                on_bytes(os.read(self._master, 512))
-
-    def write(self, content: bytes) -> None:
-        while content and select.select([], [self._master], [], _UNREAD_TIMEOUT_S)[1]:
-            content = content[os.write(self._master, content) :]
-
-    def close(self) -> None:
-        self._is_open = False
-        self._thread.join()
-        os.close(self._master)
-        os.close(self._slave)
 
 
 class SocketPort:
@@ -139,7 +106,7 @@ class Antenna:
                 with self._lock:
                     self._listeners.append(listener)
                     self._send(listener, wires.ADVERTISE, self._advertisement)
-                in_background(lambda listener=listener: self._relay(listener))  # type: ignore[misc]
+                in_background(partial(self._relay, listener))
 
     def _relay(self, listener: socket.socket) -> None:
         for channel, content in frames(listener):

@@ -34,8 +34,8 @@ def registered(simulator: RunningSimulator) -> Iterator[None]:
         try:
             yield
         finally:
-            entry.unlink()
-    entry.with_suffix(".lock").unlink(missing_ok=True)
+            _discard(entry)
+    _discard(entry.with_suffix(".lock"))
 
 
 def running_simulators() -> list[RunningSimulator]:
@@ -43,9 +43,14 @@ def running_simulators() -> list[RunningSimulator]:
     for entry in sorted(_folder().glob("[0-9]*.json")):
         try:
             with filelock.FileLock(entry.with_suffix(".lock"), blocking=False):
-                entry.unlink(missing_ok=True)
-            entry.with_suffix(".lock").unlink(missing_ok=True)
+                _discard(entry)
+            _discard(entry.with_suffix(".lock"))
         except filelock.Timeout:
             with suppress(FileNotFoundError):
-                running.append(RunningSimulator(**json.loads(entry.read_text())))
+                running.append(RunningSimulator(**json.loads(entry.read_bytes())))
     return running
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):  # Windows keeps a file that another command has open; the next look clears it
+        path.unlink()

@@ -1,6 +1,7 @@
 """Writes that leave either the whole file or none of it."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +20,11 @@ def replacing(path: StrPath) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(target)
+        try:
+            scratch.replace(target)
+        except PermissionError as error:  # Windows will not replace a file that is open, in Excel for one
+            reason = "it cannot be replaced. Close any program that has it open, and run the command again"
+            raise PermissionError(error.errno, reason, str(target)) from error
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -31,3 +36,8 @@ def write_bytes(path: StrPath, content: bytes) -> None:
 
 def write_text(path: StrPath, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def is_reserved_name(name: str) -> bool:
+    """Whether Windows takes a file of this name for a device. A study may be copied there."""
+    return bool(re.fullmatch(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]) *(\..*)?", name, re.IGNORECASE))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sensewalk.errors import DeviceError, InputError
 from sensewalk.kit import fleet
 from sensewalk.kit.device import Device
+from sensewalk.kit.enrolment import known_devices
 from sensewalk.kit.fleet import Outcomes, Target
 from sensewalk.kit.link import LinkLostError
 from sensewalk.kit.marks import check_length, read_mark
@@ -62,7 +63,7 @@ def devices(study: StrPath = ".", target: Target = THE_ONLY_ONE) -> list[DeviceS
         is_ours = status["study"] == opened.settings.id
         found.append(DeviceState(status["device"], address, state if is_ours else "another study's", status))
     found += [DeviceState(at if target.ble else None, at, why) for at, why in answers.failures.items()]
-    absent = set() if target.port else fleet.known_devices(opened) | set(target.names)
+    absent = set() if target.port else known_devices(opened) | set(target.names)
     found += [
         DeviceState(name, None, "not found") for name in sorted(absent - {each.device for each in found})
     ]

@@ -11,7 +11,8 @@ from sensewalk.kit import blank_board, fleet
 from sensewalk.kit.backpack import configure_backpack
 from sensewalk.kit.board_repl import NoMicroPythonError
 from sensewalk.kit.device import Device, NoFirmwareError
-from sensewalk.kit.flash import Installed, check_name, install_firmware
+from sensewalk.kit.enrolment import check_name
+from sensewalk.kit.flash import Installed, install_firmware
 from sensewalk.kit.fleet import Outcomes, Target
 from sensewalk.kit.link import Link, LinkLostError
 from sensewalk.kit.model_update import DeviceModel, update_models

@@ -23,6 +23,7 @@ from sensewalk_edge.simulation.bluetooth import Bluetooth
 from sensewalk_edge.simulation.chips import LSM6DSOXModel
 from sensewalk_edge.simulation.clock import SimulatedClock
 from sensewalk_edge.simulation.console import SimulatedConsole
+from sensewalk_edge.simulation.posix import lend_file_calls
 
 _NEEDS = {
     "gps": ("location", "nmea"),
@@ -95,6 +96,7 @@ def main() -> None:
     lockstep = Lockstep(clock)
     world = World(lambda: clock.true_us() / 1e6, settings["replay"], settings["faults"])
     _replace_below_the_drivers(lockstep, world, settings)
+    lend_file_calls()
 
     def motion_ms2(time_s: float) -> Any:
         if "acceleration" not in world.arrays:

@@ -7,6 +7,7 @@ carry the secret in the page's address, name this host (against DNS rebinding), 
 import json
 import re
 import secrets
+import sys
 import threading
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -40,6 +41,8 @@ class _Answer(pydantic.BaseModel, strict=True):
 
 
 class RatingServer(ThreadingHTTPServer):
+    allow_reuse_address = sys.platform != "win32"  # there it would let two servers share the port
+
     def __init__(self, session: RatingSession, port: int = 0) -> None:
         try:
             super().__init__(("127.0.0.1", port), _Handler)

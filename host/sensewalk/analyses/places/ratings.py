@@ -16,7 +16,7 @@ from sensewalk.formats.output import write_table
 from sensewalk.formats.photo_tables import match_files
 from sensewalk.formats.table import read_table
 from sensewalk.recording import Floats
-from sensewalk.support.files import StrPath
+from sensewalk.support.files import StrPath, is_reserved_name
 from sensewalk.support.progress import log
 
 FORMAT_VERSION = 1
@@ -28,6 +28,8 @@ _COLUMNS = ["file", "rating", "image_id", "path", "rated_at", "format_version"]
 def check_person(person: str) -> None:
     if not re.fullmatch(r"\w[\w .-]{0,63}", person):
         raise InputError(f"{person!r} cannot name a person's files. Use letters, digits, spaces, - and _.")
+    if is_reserved_name(person):
+        raise InputError(f"Windows allows no file called {person}. Add a letter or a number to the name.")
 
 
 def ratings_path(folder: StrPath, person: str) -> Path:

@@ -1,0 +1,62 @@
+"""A study's devices: their names, their files in `devices/` and their tables in study.toml."""
+
+import json
+import re
+import threading
+from datetime import UTC, datetime
+from typing import Any
+
+from sensewalk.errors import InputError, StudyError
+from sensewalk.study.folder import Study
+from sensewalk.study.stored import read_record, records_in
+from sensewalk.support.files import is_reserved_name, write_text
+
+_naming = threading.Lock()
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,19}", name.lower()):
+        raise InputError(f"'{name}' cannot name a device. Use up to 20 letters, digits and hyphens.")
+    if is_reserved_name(name):
+        raise InputError(f"'{name}' cannot name a device: Windows allows no file of that name. Add a letter.")
+    return name.lower()
+
+
+def enrol_device(study: Study, name: str | None, unique_id: str, earlier_name: str | None, kind: str) -> str:
+    """Note the device in the study, under the name given, its earlier one, or one made from its id."""
+    with _naming, study.locked():
+        owners = {path.stem: entry["unique_id"] for path, entry in records_in(study.devices).items()}
+        if name and owners.get(name, unique_id) != unique_id:
+            raise StudyError(
+                f"Another device is called {name}. Choose another --name, or delete its file in devices/."
+            )
+        candidates = [name, earlier_name, f"{kind[:4]}-{unique_id[-4:]}", f"{kind[:4]}-{unique_id[-15:]}"]
+        chosen = check_name(
+            next(each for each in candidates if each and owners.get(each, unique_id) == unique_id)
+        )
+        for other, owner in owners.items():
+            if owner == unique_id and other != chosen:
+                (study.devices / f"{other}.json").unlink()
+        if chosen not in owners:
+            entry = {
+                "unique_id": unique_id,
+                "kind": kind,
+                "enrolled": datetime.now(UTC).isoformat(timespec="seconds"),
+            }
+            write_text(study.devices / f"{chosen}.json", json.dumps(entry, indent=2))
+    return chosen
+
+
+def known_devices(study: Study) -> set[str]:
+    return {path.stem for path in study.devices.glob("[!.]*.json")}
+
+
+def enrolled_at(study: Study, name: str) -> datetime | None:
+    """When the device was first flashed for this study; None if this copy of the study does not know it."""
+    path = study.devices / f"{name}.json"
+    return datetime.fromisoformat(read_record(path)["enrolled"]) if path.exists() else None
+
+
+def device_table(study: Study, name: str) -> dict[str, Any]:
+    """The device's `[devices.NAME]` in study.toml."""
+    return next((table for key, table in study.settings.devices.items() if key.lower() == name), {})
