@@ -239,3 +239,26 @@ def test_no_unit_is_suggested_where_none_would_give_gravity(tmp_path, gravity):
     table = pd.DataFrame({"time_s": np.arange(200) / 50, "acc_x": 0.0, "acc_y": 0.0, "acc_z": gravity})
     with pytest.raises(InputError, match="fits none of"):
         read_recording(saved(table, tmp_path / "walk.csv"))
+
+
+@pytest.mark.parametrize(
+    ("column", "rows_at_a_time", "cause"),
+    [
+        ("position", 1, r"several devices in turn \(wrist, thigh"),
+        ("position", 25, "several devices in turn"),
+        ("Device", 25, "more than one device"),
+        ("imu", 1, "two devices in turn"),
+    ],
+)
+def test_two_devices_rows_in_turn_are_refused_as_that(tmp_path, column, rows_at_a_time, cause):
+    wrist = motion_table().assign(**{column: "wrist"})
+    thigh = wrist.rename(columns={"acc_x": "acc_z", "acc_z": "acc_x"}).assign(**{column: "thigh"})
+    both = pd.concat([wrist, thigh]).sort_index(key=lambda rows: rows // rows_at_a_time, kind="stable")
+    with pytest.raises(InputError, match=cause):
+        read_recording(saved(both, tmp_path / "both.csv"))
+
+
+def test_a_device_may_be_moved_to_and_fro(tmp_path):
+    table = motion_table(seconds=100)
+    table["position"] = np.where(table["time_s"] // 10 % 2, "thigh", "wrist")
+    assert len(read_recording(saved(table, tmp_path / "moved.csv")).marks) == 10

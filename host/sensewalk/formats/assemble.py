@@ -24,8 +24,8 @@ def stream_of(name: str, time_s: Floats, values: Floats) -> Stream:
 
 
 def label_text(typed: str) -> str:
-    """'Walking' and 'walking' are one label."""
-    return unicodedata.normalize("NFKC", typed).lower()
+    """'Walking.' and 'walking' are one label."""
+    return unicodedata.normalize("NFKC", typed).lower().removesuffix(".")
 
 
 def location_stream(time_s: Floats, lon: Floats, lat: Floats) -> Stream:

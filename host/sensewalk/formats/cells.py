@@ -19,6 +19,7 @@ from sensewalk.formats.layout import COMMA_THOUSANDS, Layout, column_key, find_l
 from sensewalk.formats.source import File, ends_line
 from sensewalk.formats.workbook import WORKBOOKS, sheets_of
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".parquet", *WORKBOOKS)
 MAX_COLUMNS = 16_384
 
 _LARGEST = 1e38  # of 32-bit floats

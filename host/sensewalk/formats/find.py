@@ -19,10 +19,10 @@ from sensewalk.formats import (
     stored_recording,
     zurich,
 )
+from sensewalk.formats.cells import TABLE_SUFFIXES
 from sensewalk.formats.mapping import MAPPINGS_FILE, Context
 from sensewalk.formats.signal_table import read_table_of_signals
 from sensewalk.formats.source import File
-from sensewalk.formats.workbook import WORKBOOKS
 from sensewalk.recording import Recording
 
 Reader = Callable[[list[File], Context], Recording]
@@ -30,7 +30,6 @@ Reader = Callable[[list[File], Context], Recording]
 _OF_SEVERAL_FILES = (embraceplus, emotibit, empatica_e4, sensor_logger, phyphox, metawear)
 _OF_ONE_FILE = (stored_recording, ledalab, gpx, affectiva, zurich, nmea)
 
-_TABLES = (".csv", ".tsv", ".tab", ".parquet", *WORKBOOKS)
 _AS_CSV = "Export it as CSV with the maker's software, and describe that with `sensewalk map`."
 _UNSUPPORTED = {
     ".cwa": f"Axivity files are not supported. {_AS_CSV}",
@@ -76,7 +75,7 @@ def find_recordings(files: list[File]) -> tuple[list[Found], list[File]]:
             found.append(Found([file], _of_first(_read_session_log)))
         elif single := next((module for module in _OF_ONE_FILE if module.claims(file)), None):
             found.append(Found([file], _of_first(single.read)))
-        elif file.suffix in _TABLES or file.suffix in _UNSUPPORTED or len(files) == 1:
+        elif file.suffix in TABLE_SUFFIXES or file.suffix in _UNSUPPORTED or len(files) == 1:
             found.append(Found([file], _of_first(_read_other), is_certain=False))
         elif file.name != MAPPINGS_FILE:
             others.append(file)

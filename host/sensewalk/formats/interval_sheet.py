@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells
+from sensewalk.formats.cells import TABLE_SUFFIXES, Cells
 from sensewalk.formats.source import single_file
 from sensewalk.formats.table import read_table
 from sensewalk.support.files import StrPath
@@ -23,7 +23,7 @@ class IntervalSheet:
 
 def is_interval_sheet(path: StrPath) -> bool:
     """Whether a file is such a sheet, even a faulty one, rather than a recording."""
-    if Path(path).suffix.lower() not in (".csv", ".tsv", ".txt", ".xlsx", ".parquet"):
+    if Path(path).suffix.lower() not in (*TABLE_SUFFIXES, ".txt"):
         return False
     cells = Cells(single_file(path), COLUMNS)
     return any(cells.find(name) is not None for name in ("file", "start_s", "end_s"))

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from sensewalk.errors import InputError
 from sensewalk.formats.assemble import from_first_sample, spread_repeats, stream_of
+from sensewalk.formats.cells import TABLE_SUFFIXES
 from sensewalk.formats.mapping import Context
 from sensewalk.formats.read import read_recording
 from sensewalk.formats.signal_table import read_table_of_signals
@@ -33,11 +34,11 @@ _REALWORLD_PERSON = re.compile(r"(?:proband|subject)[ _]?(\d+)", re.IGNORECASE)
 _REALWORLD_ACTIVITIES = {"climbingup": "stairs_up", "climbingdown": "stairs_down"}
 _REALWORLD_DEPTH = 2  # an activity's zip may hold a zip for each part
 
-_RECORDING_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".swl"}
+_RECORDING_SUFFIXES = (*TABLE_SUFFIXES, ".txt", ".swl", ".swr")
 
 
 def read_labelled(sources: Sequence[StrPath | Recording]) -> Iterator[Recording]:
-    """One recording for each unbroken stream. In a folder, files without labels get a warning."""
+    """One recording for each unbroken stream. In a folder or zip, files without labels get a warning."""
     for source in sources:
         found = False
         for recording in [source] if isinstance(source, Recording) else _recordings_in(Path(source)):
@@ -55,7 +56,7 @@ def _recordings_in(path: Path) -> Iterator[Recording]:
     realworld = [file for file in files if _is_realworld(file)]
     for file in realworld:
         yield from _read_realworld(file, path)
-    if not path.is_dir():
+    if not path.is_dir() and (realworld or len(files) == 1):
         yield from () if realworld else _read_file(path)
         return
     skipped = []
@@ -98,11 +99,15 @@ def _is_data_set(path: Path) -> bool:
 def _read_data_set(path: Path) -> Iterator[Recording]:
     """Subjects are numbered within a set, so the folder's name becomes part of the participant's."""
     table = pd.read_parquet(path, columns=_SET_COLUMNS)
+    for name in (*_SET_KEYS, "t_ms"):
+        if (empty := table[name].isna().to_numpy()).any():
+            raise InputError(f"{path}, row {empty.argmax() + 1}: {name} is empty. Fill it in.")
     data_set = path.resolve().parent.name
     time_ms, values = table["t_ms"].to_numpy(), table[_SET_AXES].to_numpy(np.float32) / 100
     labels = {kind: pd.factorize(table[kind]) for kind in (ACTIVITY, POSITION)}
     groups = table.groupby(_SET_KEYS, observed=True).indices
     for (subject, name, sensor), rows in sorted(groups.items(), key=lambda group: group[1][0]):
+        rows = rows[np.argsort(time_ms[rows], kind="stable")]
         time_s = spread_repeats((time_ms[rows] - time_ms[rows[0]]) / 1000)
         marks = [
             Mark(float(time_s[at]), str(texts[codes[rows[at]]]) if codes[rows[at]] >= 0 else "", kind)

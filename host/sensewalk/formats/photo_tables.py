@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import TABLE_SUFFIXES, Cells, Column
 from sensewalk.formats.source import single_file
 from sensewalk.formats.table import read_table
 from sensewalk.formats.times import clock_times
@@ -20,7 +20,6 @@ _FILE = ("file", "filename", "file_name", "image", "photo", "path", "sourcefile"
 _LON = ("lon", "longitude", "lng", "long", "gpslongitude")
 _LAT = ("lat", "latitude", "gpslatitude")
 _TIME = ("time_utc", "datetime", "datetime_local", "timestamp", "taken", "time")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def find_position_tables(folder: Path) -> list[Path]:
@@ -33,7 +32,7 @@ def find_position_tables(folder: Path) -> list[Path]:
             return False
         return all(keys.intersection(names) for names in (_FILE, _LON, _LAT))
 
-    tables = (path for path in folder.iterdir() if path.suffix.lower() in _TABLE_SUFFIXES)
+    tables = (path for path in folder.iterdir() if path.suffix.lower() in TABLE_SUFFIXES)
     return [path for path in sorted(tables) if not path.name.startswith(".") and has_positions(path)]
 
 

@@ -1,10 +1,10 @@
-"""Checks that a table's numbers can be in the unit that it states or implies."""
+"""Checks that a table's numbers can be one device's, in the unit that it states or implies."""
 
 import numpy as np
 
 from sensewalk.errors import InputError
 from sensewalk.formats.mapping import Context
-from sensewalk.recording import Floats, Stream
+from sensewalk.recording import Floats, Mark, Stream
 from sensewalk_edge.core.streams import STANDARD_GRAVITY_MS2
 
 # The median of any real recording lies within these; otherwise, the unit that would explain it.
@@ -17,6 +17,8 @@ _MEDIANS = {
 _SLOWEST_HZ = {"acceleration": 0.9, "ppg": 0.9, "eda": 0.01}
 _FASTEST_HZ = 2100
 _SAMPLED_BLOCKS = 400
+_SHORTEST_WEARING_S = 2  # nobody moves a device from place to place this quickly, again and again
+_SAVE_APART = "Save each device's rows in a file of its own."
 
 
 class UnitError(InputError):
@@ -87,6 +89,30 @@ def check_rate(stream: Stream, label: str, context: Context) -> None:
             f"{label}: {stream.name} comes out at {rate_hz:.3g} samples a second, so the time is in "
             f"another unit, perhaps {likely}. {context.remedy(f'--unit time={likely}')}"
         )
+
+
+def check_one_position(marks: list[Mark], label: str) -> None:
+    worn = [mark for mark in marks if mark.kind == "position" and mark.text]
+    places = list(dict.fromkeys(mark.text for mark in worn))
+    returns_again_and_again = len(places) > 1 and len(worn) > 3 * len(places)
+    if returns_again_and_again and np.median(np.diff([mark.time_s for mark in worn])) < _SHORTEST_WEARING_S:
+        raise InputError(
+            f"{label} holds the rows of several devices in turn ({', '.join(places[:3])}). {_SAVE_APART}"
+        )
+
+
+def check_one_accelerometer(stream: Stream, label: str) -> None:
+    """With no column to say so, two devices show as rows that resemble the next but one, and not the next."""
+    values = stream.values[:1000]
+    if len(values) > 20 and _rate_hz(stream) > 10:  # any slower, and steps can alternate like this
+        next_ms2, next_but_one_ms2 = (
+            _median_of_live(np.abs(values[lag:] - values[:-lag]).sum(axis=1)) for lag in (1, 2)
+        )
+        if next_ms2 > max(2, 3 * np.nan_to_num(next_but_one_ms2)):
+            raise InputError(
+                f"{label}: the acceleration jumps to and fro from row to row, so it seems to hold the rows "
+                f"of two devices in turn. {_SAVE_APART}"
+            )
 
 
 def _rate_hz(stream: Stream) -> float:

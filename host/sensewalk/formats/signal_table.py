@@ -102,6 +102,7 @@ def read_signals(cells: Cells, mapping: Mapping, context: Context, *, checked: b
             recording.marks += [
                 Mark(float(time_by_row[at]), text, kind) for at, (_, text) in zip(places, found, strict=True)
             ]
+    plausible.check_one_position(recording.marks, cells.label)
     if "location" in names:
         plausible.check_degrees(arrays["location"], cells.label)
     for name in names:
@@ -114,6 +115,8 @@ def read_signals(cells: Cells, mapping: Mapping, context: Context, *, checked: b
         if checked:
             plausible.check_rate(stream, cells.label, context)
             plausible.check_size(stream, cells.label, context)
+            if name == "acceleration":
+                plausible.check_one_accelerometer(stream, cells.label)
             if name == "acceleration" and not plausible.has_gravity(stream, cells.label, context):
                 stream = replace(stream, name="linear_acceleration")
         recording.streams[stream.name] = stream

@@ -8,14 +8,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sensewalk.formats.window_table import window_table
+from sensewalk.errors import InputError
+from sensewalk.formats.window_table import UNKNOWN, window_table
 from sensewalk.recording import Floats, Recording, Stream
+from sensewalk.support.progress import log
 from sensewalk_edge.core.pipeline import Pipeline
 from sensewalk_edge.core.resample import Resampler
-from sensewalk_edge.core.streams import TICKS_PER_SECOND, WEARABLE_STREAMS, StreamSpec
+from sensewalk_edge.core.streams import ACCELERATION, TICKS_PER_SECOND, WEARABLE_STREAMS, StreamSpec
 
 Counts = NDArray[np.uint16]
 
+# The motion models know rates down to 15 Hz. This lets a logger's 12.5 Hz through, jitter and all.
+_SLOWEST_MOTION_HZ = 11
 _BLOCK_SAMPLES = 8192
 _CHUNK_SAMPLES = 1 << 14  # keeps a day's temporary arrays small
 _BLOCK_TICKS = 1 << 29  # the kernels take offsets below 2^30
@@ -109,7 +113,7 @@ def run_pipeline(recording: Recording, make_pipeline: Callable[[Any], Pipeline])
     pipeline = make_pipeline(
         lambda start_ms, end_ms, values: rows.append([start_ms, end_ms, *values.tolist()])
     )
-    recording.stream(pipeline.streams[0])
+    leading = recording.stream(pipeline.streams[0])
     specs = [
         spec for spec in WEARABLE_STREAMS if spec.name in pipeline.streams and spec.name in recording.streams
     ]
@@ -125,14 +129,48 @@ def run_pipeline(recording: Recording, make_pipeline: Callable[[Any], Pipeline])
         pipeline.feed(name, first_index, counts.ravel(), len(counts))
     pipeline.flush()
     windows = window_table(rows, pipeline.columns)
-    leading = next(spec for spec in specs if spec.name == pipeline.streams[0])
-    return _on_recording_clock(windows, recording.streams[leading.name], leading)
+    if leading.device_index is not None:
+        return _on_recording_clock(windows, leading, next(s for s in specs if s.name == leading.name))
+    if leading.name == ACCELERATION.name:
+        return _unknown_where_slow(windows, leading, recording.source)
+    return windows
+
+
+def check_motion_rate(rate_hz: float, source: str) -> None:
+    """The resampler would fill in acceleration of any rate, and a model would take that for a gait."""
+    if rate_hz < _SLOWEST_MOTION_HZ:
+        raise InputError(
+            f"The acceleration in {source} is sampled at {rate_hz:.2g} Hz, too slowly to tell position or "
+            "activity. Record at 12.5 Hz or more, and at 50 Hz if you can."
+        )
+
+
+def _unknown_where_slow(windows: pd.DataFrame, acceleration: Stream, source: str) -> pd.DataFrame:
+    """Phones slow their sensors down for a while, when the screen is off for one."""
+    edges_s = windows[["start_s", "end_s"]].to_numpy().T
+    first, last = np.searchsorted(acceleration.time_s, edges_s)
+    rates_hz = (last - first) / (edges_s[1] - edges_s[0])
+    slow = rates_hz < _SLOWEST_MOTION_HZ
+    if not slow.any():
+        return windows
+    if slow.all():
+        check_motion_rate(float(rates_hz.mean()), source)
+    log.warning(
+        "%s: %d windows, the first at %.0f s, are unknown because the acceleration slows to about %.2g Hz.",
+        *(source, slow.sum(), edges_s[0, slow.argmax()], rates_hz[slow].mean()),
+    )
+    results = windows.drop(columns=["start_s", "end_s"])
+    return windows.assign(
+        **{
+            name: column.mask(slow, np.nan if pd.api.types.is_numeric_dtype(column) else UNKNOWN)
+            for name, column in results.items()
+        }
+    )
 
 
 def _on_recording_clock(windows: pd.DataFrame, stream: Stream, spec: StreamSpec) -> pd.DataFrame:
     """Windows of a stored session are cut on the device's grid; move them as its samples were moved."""
-    if stream.device_index is None:
-        return windows
+    assert stream.device_index is not None
     grid_s = stream.device_index / spec.rate_hz
     middle_s = (windows["start_s"] + windows["end_s"]) / 2
     shift_s = np.interp(middle_s, grid_s, stream.time_s - grid_s)

@@ -14,7 +14,7 @@ from sensewalk.kit.device import Device
 from sensewalk.kit.serial_link import SerialLink
 from sensewalk.kit.simulator import Simulator, launch_backpack, launch_wearable
 from sensewalk.recording import Recording
-from sensewalk.signals.as_device import sensor_samples
+from sensewalk.signals.as_device import check_motion_rate, sensor_samples
 from sensewalk.support.extras import needs_extra
 from sensewalk.support.files import StrPath, write_bytes
 from sensewalk.support.progress import progress_row
@@ -41,6 +41,8 @@ def _replay_files(recording: Recording, folder: Path) -> dict[str, tuple[str, fl
     specs = [spec for spec in WEARABLE_STREAMS if spec.name in recording.streams]
     if not specs:
         recording.stream("acceleration")  # says what it holds instead
+    if acceleration := recording.streams.get("acceleration"):
+        check_motion_rate(acceleration.rate_hz, recording.source)
     sources = {}
     for spec in specs:
         ticks, counts = sensor_samples(recording.streams[spec.name], spec)

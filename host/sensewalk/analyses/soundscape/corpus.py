@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sensewalk.errors import InputError
+from sensewalk.formats.cells import TABLE_SUFFIXES
 from sensewalk.formats.frame_table import Frames, FrameTable
 from sensewalk.formats.source import files_in, single_file
 from sensewalk.formats.table_stream import streamed_table
@@ -16,7 +17,6 @@ from sensewalk_edge.runtime.sound.catalogue import INDICATORS, match_names
 from sensewalk_edge.runtime.sound.stream import offered_names
 
 AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".caf", ".w64", ".rf64", ".amb")
-_TABLE_SUFFIXES = (".parquet", ".csv", ".tsv")
 
 
 class Source(Protocol):
@@ -143,7 +143,7 @@ def _files(path: Path) -> list[Path]:
         single_file(path)
         return [path]
     files = files_in(path)
-    for suffixes in (AUDIO_SUFFIXES, _TABLE_SUFFIXES):
+    for suffixes in (AUDIO_SUFFIXES, TABLE_SUFFIXES):
         if found := [Path(file.label) for file in files if file.suffix in suffixes]:
             return found
     raise InputError(f"{path} holds no audio files and no tables of frames.")

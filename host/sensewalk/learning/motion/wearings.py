@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from sensewalk.errors import InputError
 from sensewalk.formats.labelled import ACTIVITY, POSITION
 from sensewalk.recording import Recording
-from sensewalk.signals.as_device import Counts, resampled_runs
+from sensewalk.signals.as_device import Counts, check_motion_rate, resampled_runs
 from sensewalk_edge.core.streams import ACCELERATION
 
 RATE_HZ = ACCELERATION.rate_hz
@@ -109,7 +109,9 @@ def _tidy(label: str) -> str:
 
 
 def _bouts_by_position(recording: Recording, renamed: Mapping[str, str]) -> list[tuple[str, list[Bout]]]:
-    runs = resampled_runs(recording.stream("acceleration"), ACCELERATION)
+    acceleration = recording.stream("acceleration")
+    check_motion_rate(acceleration.rate_hz, recording.source)
+    runs = resampled_runs(acceleration, ACCELERATION)
     if not runs:
         return []
     counts = np.concatenate([run.counts for run in runs])
