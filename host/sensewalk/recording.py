@@ -1,6 +1,6 @@
 """`Recording`: the one shape in which signals pass between layers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -42,6 +42,14 @@ class Stream:
 
     def __len__(self) -> int:
         return len(self.time_s)
+
+    def samples(self, part: slice) -> "Stream":
+        index = None if self.device_index is None else self.device_index[part]
+        return replace(self, time_s=self.time_s[part], values=self.values[part], device_index=index)
+
+    def between(self, start_s: float, end_s: float) -> "Stream":
+        """The samples from `start_s` up to, and without, `end_s`. They keep their times."""
+        return self.samples(slice(*np.searchsorted(self.time_s, [start_s, end_s])))
 
     @property
     def duration_s(self) -> float:

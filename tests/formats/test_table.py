@@ -106,3 +106,11 @@ def test_any_table_comes_back(tmp_path_factory, rows, separator):
         csv.writer(file, delimiter=separator).writerows([("value", "label"), *cells])
     table = read_table(path, numbers=["value"], text=["label"])
     assert list(table.itertuples(index=False, name=None)) == rows
+
+
+def test_a_long_sheet_of_numbers_keeps_its_ids_and_digits(tmp_path):
+    values = np.random.default_rng(0).normal(size=200).round(12) * 1e-3
+    pd.DataFrame({"participant": 20240000000123, "level": values}).to_excel(tmp_path / "a.xlsx", index=False)
+    table = read_table(tmp_path / "a.xlsx")
+    assert set(table["participant"]) == {"20240000000123"}
+    assert table["level"].to_numpy() == pytest.approx(values, rel=1e-14)

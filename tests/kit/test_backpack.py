@@ -14,7 +14,7 @@ from sensewalk.errors import DeviceError, StudyError
 from sensewalk.formats.read import read_recording
 from sensewalk.formats.session_log import read_device_windows
 from sensewalk.kit.backpack import configure_backpack
-from sensewalk.kit.backpack_replay import synthetic_street
+from sensewalk.kit.synthetic_street import synthetic_street
 from sensewalk.learning.export import Head, export_model
 from sensewalk.learning.synthetic_motion import synthetic_recording
 from sensewalk.recording import Recording, Stream

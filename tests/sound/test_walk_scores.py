@@ -9,7 +9,7 @@ from sensewalk.analyses.arousal import transfer
 from sensewalk.analyses.arousal.simulation import Plan, simulate
 from sensewalk.analyses.arousal.windows import Question, understand
 from sensewalk.formats.session_log import read_device_windows
-from sensewalk.kit.backpack_replay import synthetic_street
+from sensewalk.kit.synthetic_street import synthetic_street
 from sensewalk.learning.synthetic_motion import synthetic_recording
 from sensewalk.recording import Stream
 from sensewalk.study.folder import Study

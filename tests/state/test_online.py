@@ -5,7 +5,6 @@ import pytest
 
 from sensewalk.analyses.state.online import StateEstimator
 from sensewalk.errors import InputError, ModelError
-from sensewalk.signals.state_features import samples_of
 from sensewalk.workflows.live_state import estimate_state, replay
 from support.pulse import recording_of
 from support.state import wearer
@@ -41,8 +40,8 @@ def test_the_estimate_waits_for_the_baseline_and_then_follows_smoothly(estimates
 def test_it_depends_neither_on_the_future_nor_on_the_blocks(model, estimates):
     streams = as_recording(TABLE).streams
     estimator = StateEstimator(model)
-    early = estimator.push({"ppg": samples_of(streams["ppg"], slice(0, 60))})
-    parts = {name: samples_of(each, slice(60 * (name == "ppg"), 2810)) for name, each in streams.items()}
+    early = estimator.push({"ppg": streams["ppg"].samples(slice(0, 60))})
+    parts = {name: each.samples(slice(60 * (name == "ppg"), 2810)) for name, each in streams.items()}
     assert early + estimator.push(parts) == estimates[:22]
 
 

@@ -92,13 +92,7 @@ def trimmed(recording: Recording, from_s: float, to_s: float) -> Recording:
     if from_s <= 0 and to_s >= recording.duration_s:
         return recording
     to_s = to_s if to_s < recording.duration_s else np.inf  # the last sample belongs to the last stretch
-    streams = {}
-    for name, stream in recording.streams.items():
-        kept = slice(*np.searchsorted(stream.time_s, [from_s, to_s]))
-        index = None if stream.device_index is None else stream.device_index[kept]
-        streams[name] = replace(
-            stream, time_s=stream.time_s[kept], values=stream.values[kept], device_index=index
-        )
+    streams = {name: stream.between(from_s, to_s) for name, stream in recording.streams.items()}
     holding = {mark.kind: mark for mark in recording.marks if mark.time_s <= from_s and mark.kind != EVENT}
     marks = [replace(mark, time_s=from_s) for mark in holding.values() if mark.text]
     marks += [

@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.source import single_file
 from sensewalk.support.files import StrPath
 from sensewalk_edge.runtime.sound.catalogue import INDICATORS

@@ -3,11 +3,10 @@
 from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
 
 from sensewalk.errors import InputError
 from sensewalk.formats.assemble import gaps_in, location_stream, spread_repeats, stream_of
-from sensewalk.formats.cells import Column
+from sensewalk.formats.column import Column
 from sensewalk.formats.mapping import Context
 from sensewalk.formats.source import File
 from sensewalk.formats.times import Seconds, clock_times, utc
@@ -87,7 +86,7 @@ def _columns(file: File, points: list[_Point], *names: str) -> list[Column]:
     numbers = np.arange(1, len(points) + 1)
     label = f"{file.label}, as a table of points"
     return [
-        Column(label, name, numbers, pa.array([point[at] or None for point in points], pa.string()), False)
+        Column.of_text(label, name, numbers, [point[at] or None for point in points])
         for at, name in enumerate(names)
     ]
 

@@ -48,7 +48,7 @@ def _written_unit(cells: Cells, at: int, quantity: Quantity) -> str:
 
 
 def _check_one_unit(cells: Cells, names: list[str], quantity: Quantity) -> None:
-    factors = {quantity.factor(_written_unit(cells, cells.find(name) or 0, quantity)) for name in names}
+    factors = {quantity.factor(_written_unit(cells, cells.place(name), quantity)) for name in names}
     if len(factors - {None}) > 1:
         raise InputError(f"{cells.label} gives {', '.join(names)} in different units. Convert them to one.")
 
@@ -56,13 +56,10 @@ def _check_one_unit(cells: Cells, names: list[str], quantity: Quantity) -> None:
 def complete_mapping(cells: Cells, file_name: str, given: Mapping) -> Mapping:
     """`given`, with the columns and units that the headings make plain."""
     columns, units = dict(given.columns), dict(given.units)
-    for name in columns.values():
-        if cells.find(name) is None:
-            raise InputError(f"{cells.label} has no column called {name}; it has {cells.listing()}.")
-    free = [at for at in range(len(cells.names)) if at not in map(cells.find, columns.values())]
+    taken = set(map(cells.place, columns.values()))
+    free = [at for at in range(len(cells.names)) if at not in taken]
 
-    def stated_unit(at: int | None, quantity: Quantity) -> str:
-        assert at is not None
+    def stated_unit(at: int, quantity: Quantity) -> str:
         unit = _written_unit(cells, at, quantity)
         if "°" in cells.names[at] and not unit and quantity.factor("deg"):
             return "deg"
@@ -118,7 +115,7 @@ def complete_mapping(cells: Cells, file_name: str, given: Mapping) -> Mapping:
                     f"{cells.label} has no column for {' or '.join(absent)}, and {name} needs "
                     f"{', '.join(roles_of(name))}. Export it again with all of them."
                 )
-            at = cells.find(columns[roles[0]]) or 0
+            at = cells.place(columns[roles[0]])
             if not given.file and quantity.factor(_written_unit(cells, at, quantity)):
                 units.pop(name, None)  # that another file's heading lied is no reason to doubt this one's
             if name not in units:

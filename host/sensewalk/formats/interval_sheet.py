@@ -9,7 +9,7 @@ import pandas as pd
 from sensewalk.errors import InputError
 from sensewalk.formats.cells import TABLE_SUFFIXES, Cells
 from sensewalk.formats.source import single_file
-from sensewalk.formats.table import read_table
+from sensewalk.formats.table import one_spelling, read_table
 from sensewalk.support.files import StrPath
 
 COLUMNS = ("participant", "file", "start_s", "end_s", "label")
@@ -38,9 +38,7 @@ def read_interval_sheet(path: StrPath, *, may_overlap: Collection[str] = ()) -> 
     table = read_table(path, COLUMNS, numbers=("start_s", "end_s"), text=("label",))
     table["label"] = table["label"].str.lower()
     # One person under two spellings would be trained on and tested on.
-    table["participant"] = table.groupby(table["participant"].str.casefold())["participant"].transform(
-        "first"
-    )
+    table["participant"] = one_spelling(table["participant"])
     table["file"] = table["file"].map(lambda name: _located(name, Path(path).parent), na_action="ignore")
 
     problems = {row: fault for row, cells in table.iterrows() if (fault := _fault(cells))}

@@ -12,13 +12,14 @@ import numpy as np
 from sensewalk.errors import InputError
 from sensewalk.formats.assemble import in_time_order, location_stream, stream_of
 from sensewalk.formats.mapping import Context
+from sensewalk.formats.quantities import QUANTITIES
 from sensewalk.formats.source import File, ends_line
 from sensewalk.formats.times import across_midnight, utc
 from sensewalk.recording import Recording
 
 # Any talker but P, which marks a maker's own sentence. Loggers put their own stamps before and after.
 _SENTENCE = re.compile(rb"\$[A-OQ-Z][A-Z](?:RMC|GGA|GLL|GNS|ZDA),[ -#%-)+-~]*(?:\*[0-9A-Fa-f]{2})?")
-_MS_PER_KNOT = 1852 / 3600
+_MS_PER_KNOT = QUANTITIES["speed"].factors["knots"]
 _NO_FIX_MODES = set("NEMS")  # none, estimated, typed in, simulated
 _CONTIGUOUS_S = 60
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import TABLE_SUFFIXES, Cells, Column
+from sensewalk.formats.cells import TABLE_SUFFIXES, Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.source import single_file
 from sensewalk.formats.table import read_table
 from sensewalk.formats.times import clock_times
@@ -55,8 +55,7 @@ def read_positions(path: StrPath) -> pd.DataFrame:
         {"file": table[file], "lon": table[lon].where(has_fix), "lat": table[lat].where(has_fix)}
     ).assign(clock_s=np.nan, clock_is_utc=False, city=table.get("city", np.nan))
     if time:
-        cells = pa.array(table[time].to_numpy(object), pa.string(), from_pandas=True)
-        column = Column(str(path), time, table.index.to_numpy(), cells, decimal_comma=False)
+        column = Column.of_text(str(path), time, table.index, table[time].to_numpy(object))
         try:
             times = clock_times(column, None, lambda _: "Write dates as 2024-06-09.")
             positions["clock_s"] = np.where(times.dated, times.seconds, np.nan)

@@ -21,9 +21,8 @@ from sensewalk.support.files import StrPath
 
 _SHORTEST_REBOOT_S = 1.0
 _HURRIED_S = 1.0  # a simulated clock this far off ran at another speed, and only its start means anything
-_GRID_STEP_S = (
-    3600  # each part's indices begin on a multiple of this, so windows fall as they did on the device
-)
+# Each part's indices begin on a multiple of this, so that windows fall as they did on the device.
+_GRID_STEP_S = 3600
 
 
 @dataclass
@@ -75,9 +74,8 @@ class SessionLog:
             marks=[
                 Mark(max(0.0, placed.at(event.ms / 1000)), event.text, event.kind or EVENT)
                 for placed in self._parts
-                for event in sorted(
-                    placed.part.named("mark"), key=lambda mark: mark.ms
-                )  # hosts backdate them
+                # A host backdates its marks, so they are not logged in order.
+                for event in sorted(placed.part.named("mark"), key=lambda mark: mark.ms)
             ],
             gaps=[gap for name, stream in streams.items() for gap in self._gaps(stream, layouts[name])],
             provenance={
@@ -207,10 +205,6 @@ def _place(parts: list[Part]) -> tuple[list[_Placed], datetime | None]:
         elif this.clock and start_utc_s is not None:
             this.offset_s = max(before.end_s, this.clock.origin_utc_s - start_utc_s)
     return placed, None if start_utc_s is None else utc(start_utc_s)
-
-
-def read_session_log(path: StrPath) -> Recording:
-    return SessionLog(Path(path).read_bytes(), str(path)).recording()
 
 
 def read_device_windows(path: StrPath) -> dict[str, pd.DataFrame]:

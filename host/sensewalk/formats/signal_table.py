@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from sensewalk.errors import InputError
 from sensewalk.formats import plausible
 from sensewalk.formats.assemble import combined, label_text, location_stream, spread_repeats, stream_of
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.headings import COMMON_HEADINGS, complete_mapping, table_format
 from sensewalk.formats.mapping import Context, Mapping
 from sensewalk.formats.quantities import (
@@ -151,7 +152,7 @@ def _gather(
     cells: Cells, mapping: Mapping, names: list[str], time_column: TimeColumn
 ) -> tuple[dict[str, NDArray[Any]], dict[str, list[tuple[int, str]]]]:
     """The numbers of each quantity, and the rows at which each column of text changes."""
-    places = {role: cells.find(name) or 0 for role, name in mapping.columns.items() if role in ROLES}
+    places = {role: cells.place(name) for role, name in mapping.columns.items() if role in ROLES}
     parts: dict[str, list[NDArray[Any]]] = defaultdict(list)
     changes: dict[str, list[tuple[int, str]]] = defaultdict(list)
     numeric = [at for role, at in places.items() if role not in TEXT_ROLES and cells.layout.is_numeric(at)]

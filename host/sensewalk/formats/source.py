@@ -35,11 +35,11 @@ class File:
     sheets: "list[File] | None" = None  # of a workbook, once it has been opened
     damaged: bool = False  # its packed data turned out to end early or be corrupt
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.path.name.lower()
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return self.path.suffix.lower()
 

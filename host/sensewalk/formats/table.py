@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.layout import column_key
 from sensewalk.formats.source import single_file
 from sensewalk.support.files import StrPath
@@ -73,6 +74,12 @@ def read_table(
     return pd.DataFrame(table, index=pd.Index(columns[0].rows, name="row"))
 
 
+def one_spelling(column: pd.Series) -> pd.Series:
+    """As text, where 'p01 ' and 'P01' both take whichever spelling came first."""
+    text = column.astype("str").str.strip()
+    return text.groupby(text.str.casefold(), dropna=False).transform("first")
+
+
 def _keys(names: Iterable[str]) -> set[str]:
     return {column_key(name) for name in names}
 
@@ -81,8 +88,7 @@ def whole_columns(cells: Cells) -> list[Column]:
     """Every column from top to bottom, less empty rows and a row of totals."""
     batches = list(cells.batches(range(len(cells.names))))
     if not batches:
-        nothing = pa.array([], pa.string())
-        return [Column(cells.label, name, np.arange(0), nothing, False) for name in cells.names]
+        return [Column.of_text(cells.label, name, np.arange(0), []) for name in cells.names]
     rows = np.concatenate([batch[0].rows for batch in batches])
     columns = []
     for parts in zip(*batches, strict=True):

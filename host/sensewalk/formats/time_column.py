@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Column
+from sensewalk.formats.column import Column
 from sensewalk.formats.mapping import Context, Mapping
 from sensewalk.formats.quantities import TIME, unit_key
 from sensewalk.formats.times import DAY_S, Seconds, across_midnight, clock_times, local_to_unix, utc

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Column
+from sensewalk.formats.column import Column
 from sensewalk.support.zones import zone_named
 
 DateOrder = Literal["day-first", "month-first"]

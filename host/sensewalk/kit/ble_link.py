@@ -30,6 +30,7 @@ _CONNECT_ATTEMPTS = 3
 _HELLO_ATTEMPTS = 8
 # A Pico queues on its heap each packet that its radio cannot take yet, and crashes if there is no room.
 _MOST_QUEUED_BYTES = 12 * 1024
+_LONGEST_PACKET_BYTES = 244  # at the MTU of 247 that a device asks for
 _QUEUE_ENTRY_BYTES = 48  # besides the packet
 _FAILURES = (BleakError, OSError, EOFError)
 
@@ -122,7 +123,7 @@ class BleLink(Link):
         )
         await self._client.connect()
         await self._client.start_notify(protocol.TO_HOST_UUID, lambda _, packet: packets.put(bytes(packet)))
-        packet_bytes = min(self._to_device().max_write_without_response_size, 244)
+        packet_bytes = min(self._to_device().max_write_without_response_size, _LONGEST_PACKET_BYTES)
         payload_bytes = _MOST_QUEUED_BYTES * packet_bytes // (packet_bytes + _QUEUE_ENTRY_BYTES)
         self.window_bytes = payload_bytes - payload_bytes % protocol.MAX_CHUNK_BYTES
 

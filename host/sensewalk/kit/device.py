@@ -17,6 +17,7 @@ _ANSWER_TIMEOUT_S = 1.0
 _ATTEMPTS = 10
 _CLOCK_EXCHANGES = 6
 _SMALLEST_CHUNK_BYTES = 64
+_DATA_PREFIX = struct.Struct("<cII")  # the kind of message, the request's number, the offset
 _RECONNECT_S = 20
 _BACKPACK_RECONNECT_S = 180  # it may have kernels to compile
 
@@ -141,12 +142,15 @@ class Device:
             self.link.send(request)
             fruitless += 1
             for message in self._answers(request):
-                if message[:1] != protocol.DATA or struct.unpack_from("<I", message, 5)[0] > offset:
+                if message[:1] != protocol.DATA:
                     break
-                if message[5:9] == struct.pack("<I", offset):  # else a duplicate
+                _, _, chunk_offset = _DATA_PREFIX.unpack_from(message)
+                if chunk_offset > offset:
+                    break
+                if chunk_offset == offset:  # else a duplicate
                     fruitless = 0
-                    offset += len(message) - 9
-                    yield message[9:]
+                    offset += len(chunk := message[_DATA_PREFIX.size :])
+                    yield chunk
                     if offset >= window_end:
                         break
             if fruitless >= 2 * _ATTEMPTS:

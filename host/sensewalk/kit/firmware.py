@@ -22,9 +22,10 @@ MAIN = b"from sensewalk_edge.wearable.boot import run\n\nrun()\n"
 
 _PACKAGE = Path(sensewalk_edge.__file__).parent
 _HOST_ONLY = {"jit.py"}
-# By the number in `sys.implementation._mpy`.
-_ARCHITECTURES = (None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp")
-_ARCHITECTURES_BY_NUMBER = {**dict(enumerate(_ARCHITECTURES)), 9: "xtensa", 10: "xtensawin", 11: "rv32imc"}
+_ARCHITECTURES = (  # by their number in `sys.implementation._mpy`
+    *(None, "x86", "x64", "armv6", "armv6m", "armv7m", "armv7em", "armv7emsp", "armv7emdp"),
+    *("xtensa", "xtensawin", "rv32imc"),
+)
 _MPY_VERSION = (6, 3)  # what our mpy-cross writes, and MicroPython 1.23 to 1.29 read
 
 _compiling = threading.Lock()
@@ -43,7 +44,7 @@ def firmware_id() -> str:
 
 
 def architecture(mpy_flags: int) -> str:
-    name = _ARCHITECTURES_BY_NUMBER.get(mpy_flags >> 10 & 15)
+    name = dict(enumerate(_ARCHITECTURES)).get(mpy_flags >> 10 & 15)
     if (mpy_flags & 0xFF, mpy_flags >> 8 & 3) != _MPY_VERSION or not name:
         raise DeviceError(
             "This board's MicroPython cannot run our compiled code. Install version 1.23 to 1.29."

@@ -4,6 +4,7 @@ import asyncio
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import platformdirs
@@ -28,7 +29,8 @@ def find_micropython() -> Path | None:
         if not program.exists():
             log.info("Downloading MicroPython from conda-forge, once ...")
             try:
-                asyncio.run(_install(prefix))
+                with ThreadPoolExecutor() as pool:  # a notebook's own thread has an event loop running
+                    pool.submit(asyncio.run, _install(prefix)).result()
             except Exception as error:  # rattler's errors share no base class
                 log.warning("MicroPython could not be downloaded: %s", str(error).partition("\n")[0])
                 return None

@@ -1,10 +1,9 @@
 """Downloads and erasure. Bytes are saved before they are parsed, and verified before they may be erased."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,9 @@ from sensewalk.formats.log_records import holds_all_of
 from sensewalk.kit.device import Device, NoFirmwareError
 from sensewalk.kit.link import LinkLostError
 from sensewalk.study.folder import Study
-from sensewalk.support.files import replacing
-from sensewalk.support.progress import log as remarks
-from sensewalk.support.progress import progress_row
-from sensewalk_edge.core import log
+from sensewalk.support.files import file_sha256, replacing
+from sensewalk.support.progress import log, progress_row
+from sensewalk_edge.core.log import FILES
 
 _FRUITLESS_RECONNECTS = 3
 
@@ -43,9 +41,7 @@ def sync_device(device: Device, study: Study, *, any_study: bool = False) -> lis
     for entry in device.sessions():
         download = _Download(device, study, entry)
         if is_another_studys(study, entry) and not any_study:
-            remarks.warning(
-                "%s is another study's session. To fetch it here, add --any-study.", entry["name"]
-            )
+            log.warning("%s is another study's session. To fetch it here, add --any-study.", entry["name"])
         elif not is_withdrawn(study, entry) and any(entry["sizes_bytes"]):
             downloads.append(download)
     study.incoming.mkdir(exist_ok=True)
@@ -91,7 +87,7 @@ def is_withdrawn(study: Study, entry: dict[str, Any]) -> bool:
     )
 
 
-def _sole_sync(study: Study, device: Device) -> Any:
+def _sole_sync(study: Study, device: Device) -> AbstractContextManager[Any]:
     try:
         return filelock.FileLock(study.incoming / f".{_checked(device.name)}.lock", blocking=False).acquire()
     except filelock.Timeout as error:
@@ -109,18 +105,13 @@ def _raw_path(study: Study, session: str) -> Path:
     return study.raw / f"{_checked(session)}.swl"
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 class _Download:
     def __init__(self, device: Device, study: Study, entry: dict[str, Any]) -> None:
         self._device, self._study, self._entry = device, study, entry
         self.name: str = entry["name"]
         self._sizes_bytes: list[int] = entry["sizes_bytes"]
         self._path = _raw_path(study, self.name)
-        self._pieces = [study.incoming / f"{self.name}.{file}" for file in log.FILES]
+        self._pieces = [study.incoming / f"{self.name}.{file}" for file in FILES]
         self._windows = study.derived / self.name / "windows.csv"
         self._seems_here = self._path.exists() and self._path.stat().st_size == sum(self._sizes_bytes)
         self.downloaded_bytes = 0
@@ -137,7 +128,7 @@ class _Download:
             self._write_windows(self._path)
 
     def finish(self, on_progress: Callable[[], None]) -> SyncedSession:
-        sha256 = _sha256(self._path) if self._seems_here else ""
+        sha256 = file_sha256(self._path) if self._seems_here else ""
         if not (sha256 and (sha256 == self._entry["verified"] or self._matches(sha256))):
             sha256 = self._download(on_progress)
         if self.downloaded_bytes and self._device.status["kind"] == "backpack":
@@ -167,7 +158,7 @@ class _Download:
                     self._fetch(file, on_progress)
                     with piece.open("rb") as saved:
                         shutil.copyfileobj(saved, joined)
-            if self._matches(sha256 := _sha256(whole)):
+            if self._matches(sha256 := file_sha256(whole)):
                 self._publish(whole)
                 if attempt:
                     self._write_windows(self._path)
@@ -214,7 +205,7 @@ class _Download:
         try:
             write_device_windows(source, self._windows)
         except InputError as error:  # bytes that cannot be parsed must still be fetched
-            remarks.warning("%s", error)
+            log.warning("%s", error)
 
 
 @dataclass(frozen=True)
@@ -235,7 +226,7 @@ def erase_device(device: Device, study: Study) -> Erasure:
             verify = {"session": name, "sizes_bytes": entry["sizes_bytes"]}
             sha256 = device.ask("verify", **verify, sha256="")["sha256"]
             device.ask("verify", **verify, sha256=sha256)
-        elif not path.exists() or (sha256 := _sha256(path)) != entry["verified"]:
+        elif not path.exists() or (sha256 := file_sha256(path)) != entry["verified"]:
             erasure.kept[name] = "this study has no verified copy; run `sensewalk sync` first"
             continue
         device.ask("erase", session=name, sha256=sha256)

@@ -74,18 +74,10 @@ def state_features(
     return Features(values, faults)
 
 
-def samples_of(stream: Stream, part: slice) -> Stream:
-    index = None if stream.device_index is None else stream.device_index[part]
-    return dataclasses.replace(
-        stream, time_s=stream.time_s[part], values=stream.values[part], device_index=index
-    )
-
-
 def _stretch(recording: Recording, start_s: float, end_s: float) -> Recording:
     streams = {}
     for name in recording.streams.keys() & STREAMS:
-        whole = recording.streams[name]
-        part = samples_of(whole, slice(*np.searchsorted(whole.time_s, [start_s, end_s])))
+        part = recording.streams[name].between(start_s, end_s)
         if len(part) > 1:
             streams[name] = dataclasses.replace(part, time_s=part.time_s - start_s)
     return Recording("the stretch", streams, provenance=recording.provenance)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-import pyarrow as pa
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Column
+from sensewalk.formats.column import Column
 from sensewalk.formats.times import DAY_S, clock_times, local_to_unix, utc
 from sensewalk.support.zones import zone_named
 
@@ -25,7 +24,7 @@ class Cell:
     text: str
 
     def _as_column(self) -> Column:
-        return Column(self.file, self.column, np.array([self.row]), pa.array([self.text]), False)
+        return Column.of_text(self.file, self.column, [self.row], [self.text])
 
     def error(self, problem: str) -> InputError:
         return self._as_column().error(0, problem)

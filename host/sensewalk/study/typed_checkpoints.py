@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.source import File
 from sensewalk.formats.table import whole_columns
 from sensewalk.formats.zurich import swiss_to_wgs84

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from sensewalk.errors import InputError
-from sensewalk.formats.cells import Cells, Column
+from sensewalk.formats.cells import Cells
+from sensewalk.formats.column import Column
 from sensewalk.formats.layout import column_key
 from sensewalk.formats.mapping import Context, Mapping
 from sensewalk.formats.source import File

@@ -1,5 +1,6 @@
 """Writes that leave either the whole file or none of it."""
 
+import hashlib
 import os
 import re
 import secrets
@@ -36,6 +37,11 @@ def write_bytes(path: StrPath, content: bytes) -> None:
 
 def write_text(path: StrPath, text: str) -> None:
     write_bytes(path, text.encode())
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def is_reserved_name(name: str) -> bool:

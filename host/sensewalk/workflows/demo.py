@@ -13,11 +13,11 @@ import pandas as pd
 from sensewalk.errors import MissingExtraError, StudyError
 from sensewalk.formats.output import write_table
 from sensewalk.formats.read import read_recording
-from sensewalk.formats.session_log import read_device_windows, read_session_log
-from sensewalk.kit.backpack_replay import synthetic_street
+from sensewalk.formats.session_log import read_device_windows
 from sensewalk.kit.device import Device
 from sensewalk.kit.serial_link import SerialLink
 from sensewalk.kit.simulator import Simulator
+from sensewalk.kit.synthetic_street import synthetic_street
 from sensewalk.kit.transfer import SyncedSession
 from sensewalk.learning.models import ModelRef
 from sensewalk.learning.synthetic_motion import synthetic_recording, synthetic_volunteers
@@ -95,7 +95,7 @@ def demo(folder: StrPath = "demo", *, replay: StrPath | None = None) -> Demo:
     page = Page("sensewalk demo", "Flashed, classified on the device, and synced over a serial port.")
     page.callout(origin)
     page.section("The wearable")
-    add_session(page, dataclasses.replace(read_session_log(worn.path), marks=walk.marks), windows)
+    add_session(page, dataclasses.replace(read_recording(worn.path, quiet=True), marks=walk.marks), windows)
     page.paragraph(
         f"The firmware ran in {wearable.interpreter}. Its {len(windows['motion']):,} windows "
         f"{'equal' if matches_host else 'DIFFER FROM'} those that this computer gives for the same signal."
@@ -131,7 +131,7 @@ def _add_route(page: Page, study: Study, carried: SyncedSession) -> None:
     means = fused.groupby("activity", as_index=False)[["speed_ms", "dust_ugm3", "illuminance_lx"]].mean()
     page.table(means, "What the backpack measured, by what the wearable says that the walker was doing.")
     page.section("The backpack")
-    add_session(page, read_session_log(carried.path), {})
+    add_session(page, read_recording(carried.path, quiet=True), {})
 
 
 def _demo_study(folder: Path) -> Study:

@@ -84,7 +84,6 @@ def replay(
 ) -> Iterator[Update]:
     """A recording as a device would send it, a second at a time. At speed 0 it does not wait."""
     from sensewalk.formats.read import read_recording
-    from sensewalk.signals.state_features import samples_of
     from sensewalk.workflows.classify import classify
 
     if not isinstance(recording, Recording):
@@ -98,7 +97,7 @@ def replay(
         streams = {
             name: part
             for name, stream in recording.streams.items()
-            if len(part := samples_of(stream, slice(*stream.time_s.searchsorted([now_s - 1.0, now_s]))))
+            if len(part := stream.between(now_s - 1.0, now_s))
         }
         ended = [] if labelled is None else labelled[np.ceil(labelled["end_s"]) == now_s]
         windows = {str(wearable_model): ended} if len(ended) else {}

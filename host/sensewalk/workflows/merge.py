@@ -1,7 +1,6 @@
 """Bringing another copy of a study into this one."""
 
 import filecmp
-import hashlib
 import shutil
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,7 +15,7 @@ from sensewalk.study.raw import IMPORT_RECORD, import_record
 from sensewalk.study.sessions import list_in_sheet
 from sensewalk.study.stored import read_record, records_in, write_record
 from sensewalk.study.withdrawal import mark, personal_files, purge
-from sensewalk.support.files import StrPath, replacing
+from sensewalk.support.files import StrPath, file_sha256, replacing
 from sensewalk.support.progress import track
 
 _SHARED_FOLDERS = ("devices", "models", "places/ratings")
@@ -129,7 +128,7 @@ def _merge_files(here: Study, there: Study, referee: Referee) -> None:
 
 
 def _version(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:8] if path.exists() else None
+    return file_sha256(path)[:8] if path.exists() else None
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -68,6 +68,36 @@ class ChipModel:
         return round(1e9 / (rate_hz * (1 + self.rate_error))) if rate_hz else 0
 
 
+class FifoChipModel(ChipModel):
+    """A chip that samples on its own clock. `dropped` counts the samples lost to overflow."""
+
+    dropped = 0
+
+    def power_on_reset(self) -> None:
+        self._level = 0
+        self._due_ns = 0  # of the next sample
+        self._step_ns = 0  # zero while it is not sampling
+        self._apply_settings()
+
+    def set_rate_error(self, rate_error: float) -> None:
+        self._catch_up()
+        self.rate_error = rate_error
+        self._apply_settings()
+
+    def _sample_at(self, rate_hz: float) -> None:
+        step_ns = self._period_ns(rate_hz)
+        if not self._step_ns:
+            self._due_ns = self.clock() * 1000 + step_ns
+        self._step_ns = step_ns
+
+    def _apply_settings(self) -> None:
+        raise NotImplementedError
+
+    def _catch_up(self) -> None:
+        """Put the samples that have fallen due into the FIFO."""
+        raise NotImplementedError
+
+
 class I2C:
     """Transfers take no time. A chip does not answer on a bus that is too fast for it."""
 

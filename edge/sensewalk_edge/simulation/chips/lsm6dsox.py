@@ -3,7 +3,7 @@ from struct import pack_into
 
 from sensewalk_edge.core.streams import STANDARD_GRAVITY_MS2
 from sensewalk_edge.core.viper import const
-from sensewalk_edge.simulation.chips.bus import ChipModel
+from sensewalk_edge.simulation.chips.bus import FifoChipModel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,26 +23,17 @@ _RATES_HZ = (0, 12.5, 26, 52, 104, 208, 417, 833, 1667, 3333, 6667, 1.6, 0, 0, 0
 _MILLI_G_PER_COUNT = (0.061, 0.488, 0.122, 0.244)
 
 
-class LSM6DSOXModel(ChipModel):
-    """`signal` gives (x, y, z) in m/s². `dropped` counts the samples lost to overflow."""
+class LSM6DSOXModel(FifoChipModel):
+    """`signal` gives (x, y, z) in m/s²."""
 
     address = 0x6A
-    dropped = 0
 
     def power_on_reset(self) -> None:
         self.registers = bytearray(128)
         self.registers[_WHO_AM_I] = 0x6C
         self.registers[_CTRL3_C] = 0x04
-        self._level = 0
         self._overrun_latched = False
-        self._due_ns = 0  # of the next sample
-        self._step_ns = 0  # zero while nothing is batched
-        self._apply_settings()
-
-    def set_rate_error(self, rate_error: float) -> None:
-        self._catch_up()
-        self.rate_error = rate_error
-        self._apply_settings()
+        super().power_on_reset()
 
     def read(self, register: int, buffer: "Buffer") -> None:
         if register == _FIFO_DATA_OUT_TAG:
@@ -71,10 +62,7 @@ class LSM6DSOXModel(ChipModel):
         rate_hz = min(_RATES_HZ[registers[_CTRL1_XL] >> 4], _RATES_HZ[registers[_FIFO_CTRL3] & 15])
         if registers[_FIFO_CTRL4] & 7 != 6:
             rate_hz = self._level = 0
-        step_ns = self._period_ns(rate_hz)
-        if not self._step_ns:
-            self._due_ns = self.clock() * 1000 + step_ns
-        self._step_ns = step_ns
+        self._sample_at(rate_hz)
         milli_g = _MILLI_G_PER_COUNT[registers[_CTRL1_XL] >> 2 & 3]
         self._counts_per_ms2 = 1000 / (milli_g * STANDARD_GRAVITY_MS2)
 

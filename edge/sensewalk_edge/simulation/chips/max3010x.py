@@ -1,6 +1,6 @@
 # The MAX30101 and MAX30102, with one active LED slot and no FIFO rollover.
 from sensewalk_edge.core.viper import const
-from sensewalk_edge.simulation.chips.bus import ChipModel
+from sensewalk_edge.simulation.chips.bus import FifoChipModel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,30 +21,21 @@ _DEPTH = const(32)
 _RATES_HZ = (50, 100, 200, 400, 800, 1000, 1600, 3200)
 
 
-class MAX3010xModel(ChipModel):
+class MAX3010xModel(FifoChipModel):
     """`signal` gives the stream's 16-bit counts for infrared or green, at 7 mA and a range of 4096 nA.
 
     Red gives half as much. `leds` is in register order: a MAX30102 has only the first two, and some
-    clones swap them. `dropped` counts the samples lost to overflow.
+    clones swap them.
     """
 
     address = 0x57
     leds: "tuple[str, ...]" = ("red", "infrared", "green")
-    dropped = 0
 
     def power_on_reset(self) -> None:
         self.registers = bytearray(256)
         self.registers[_PART_ID] = 0x15
         self._sample_ns = [0] * _DEPTH
-        self._level = 0
-        self._due_ns = 0  # of the next sample
-        self._step_ns = 0  # zero while not sampling
-        self._apply_settings()
-
-    def set_rate_error(self, rate_error: float) -> None:
-        self._catch_up()
-        self.rate_error = rate_error
-        self._apply_settings()
+        super().power_on_reset()
 
     def read(self, register: int, buffer: "Buffer") -> None:
         if register == _FIFO_DATA:
@@ -71,11 +62,8 @@ class MAX3010xModel(ChipModel):
             raise NotImplementedError("several slots and rollover are not modelled")
         slot = {2: 1, 7: registers[_SLOTS_1_2]}.get(mode, 0)
         averaged = 1 << min(registers[_FIFO_CONFIG] >> 5, 5)
-        step_ns = self._period_ns(_RATES_HZ[registers[_SPO2_CONFIG] >> 2 & 7] / averaged if slot else 0)
-        if not self._step_ns:
-            self._due_ns = self.clock() * 1000 + step_ns
-        self._step_ns = step_ns
-        self._delay_ns = step_ns * (averaged - 1) // (2 * averaged)
+        self._sample_at(_RATES_HZ[registers[_SPO2_CONFIG] >> 2 & 7] / averaged if slot else 0)
+        self._delay_ns = self._step_ns * (averaged - 1) // (2 * averaged)
         self._gain = 0.0
         if 0 < slot <= len(self.leds):
             current_ma = registers[_LED1_PA + slot - 1] / 5

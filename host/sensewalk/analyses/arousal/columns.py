@@ -12,6 +12,7 @@ STRETCH = ("stretch", "checkpoint")
 HEADING = ("heading_deg", "bearing_deg")
 FACTORS = ("condition", "direction")
 VIEW = ("area_m2", "perimeter_m", "compactness", "occlusivity_m")
+MOST_LEVELS = 20  # of a factor or an activity
 
 # Measured on the body, so they would give the label away; or bookkeeping, which says nothing of a place.
 _NOT_FEATURES = re.compile(

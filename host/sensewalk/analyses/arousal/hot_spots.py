@@ -27,7 +27,6 @@ def find_spots(
     in its own unit. `p` is corrected for all the spots, and is missing where there is no test: without
     times, or with too few walkers. `window` is the number of a window at the spot's centre.
     """
-    assert design.xy_m is not None
     known = np.isfinite(outcome)
     numbers, design, outcome = np.flatnonzero(known), design.take(known), outcome[known]
     assert design.xy_m is not None

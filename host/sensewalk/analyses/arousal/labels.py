@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sensewalk.errors import InputError
+from sensewalk.formats.table import one_spelling
 from sensewalk.signals.eda.analysis import HIGH_AROUSAL_COUNT
 
 NORMAL, AROUSED, LOW, HIGH = "N", "A", "LA", "HA"
@@ -67,12 +68,6 @@ def read_labels(column: pd.Series) -> Labels:
     else:  # the commonest that does not sound aroused
         calm = next((name for key, name in names.items() if not _SOUNDS_AROUSED.fullmatch(key)), NORMAL)
     return Labels(classes, calm, guessed=len(names) > 1, counted=False)
-
-
-def one_spelling(column: pd.Series) -> pd.Series:
-    """As text, where 'p01 ' and 'P01' both take whichever spelling came first."""
-    text = column.astype("str").str.strip()
-    return text.groupby(text.str.casefold(), dropna=False).transform("first")
 
 
 def two_classes(aroused: pd.Series) -> pd.Series:

@@ -1,6 +1,5 @@
 """From folders and GeoTIFFs to one table of images, without decoding any."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ from sensewalk.errors import InputError
 from sensewalk.formats import aerial, photos
 from sensewalk.formats.photo_tables import find_position_tables, match_files, read_positions
 from sensewalk.formats.photos import UnusableImageError
+from sensewalk.support.files import file_sha256
 from sensewalk.support.progress import log
 
 View = Literal["street", "aerial"]
@@ -126,8 +126,7 @@ def _describe(path: Path) -> dict[str, Any]:
         description: dict[str, Any] = {"tiles": tiles} if tiles else asdict(photos.read_facts(path))
     except UnusableImageError as error:
         return {"problem": str(error)}
-    with path.open("rb") as file:
-        return description | {"image": hashlib.file_digest(file, "sha256").hexdigest()[:32]}
+    return description | {"image": file_sha256(path)[:32]}
 
 
 def _rows(path: Path, description: dict[str, Any], root: Path, source: Source) -> list[_Row]:

@@ -1,6 +1,5 @@
 """The pretrained network that turns a picture into a vector."""
 
-import hashlib
 import json
 import re
 import threading
@@ -13,6 +12,7 @@ from PIL import Image
 
 from sensewalk.errors import ModelError
 from sensewalk.support.extras import needs_extra
+from sensewalk.support.files import file_sha256
 from sensewalk.support.progress import log
 
 Vectors = NDArray[np.float32]
@@ -38,8 +38,7 @@ class Encoder:
         local = Path(name).expanduser()
         self.name = str(local.resolve()) if local.exists() else name
         self._weights = _weights_in(local if local.exists() else _downloaded(name))
-        with self._weights.open("rb") as file:
-            self.features = f"image-{_RECIPE}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+        self.features = f"image-{_RECIPE}-{file_sha256(self._weights)[:16]}"
         self._lock = threading.Lock()
         self._session: Any = None
 

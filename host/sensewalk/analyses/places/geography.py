@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 
 from sensewalk.analyses.places.catalogue import BOUNDS
+from sensewalk.formats.table import one_spelling
 from sensewalk.recording import Floats
 
 Numbers = NDArray[np.intp]
@@ -39,8 +40,7 @@ def city_names(images: pd.DataFrame) -> "pd.Series[str]":
 
     One name for areas far apart gets their positions added, so that each has a map of its own.
     """
-    spelling = images["city"].groupby(images["city"].str.casefold()).transform("first")
-    images = images.assign(city=spelling.astype("str"))
+    images = images.assign(city=one_spelling(images["city"]))
     names = images["city"].fillna(images["folder"])
     placed = images[images["lon"].notna()]
     if placed.empty:

@@ -10,9 +10,8 @@ class Moments:
 
     def __init__(self, indicators: int) -> None:
         self.frames = 0
-        self._origin = np.full(
-            indicators, np.nan
-        )  # a first value of each, subtracted to keep the sums precise
+        # A first value of each, subtracted to keep the sums precise.
+        self._origin = np.full(indicators, np.nan)
         # Row i, column j: over the frames that have j, the count, sum and sum of squares of i.
         self._counts, self._sums, self._squares, self._products = np.zeros((4, indicators, indicators))
         self._step_squares, self._steps = np.zeros((2, indicators))

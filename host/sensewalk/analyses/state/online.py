@@ -13,15 +13,7 @@ from sensewalk.errors import InputError, ModelError
 from sensewalk.formats.window_table import UNKNOWN
 from sensewalk.learning.models import ModelRef, model_path, read_model
 from sensewalk.recording import Floats, Recording, Stream
-from sensewalk.signals.state_features import (
-    SHORTEST_S,
-    SIGNALS,
-    SPECTRUM_S,
-    STREAMS,
-    VERSION,
-    samples_of,
-    state_features,
-)
+from sensewalk.signals.state_features import SHORTEST_S, SIGNALS, SPECTRUM_S, STREAMS, VERSION, state_features
 from sensewalk_edge.runtime.onnx_model import OnnxModel
 
 HEAD = "state"
@@ -163,7 +155,7 @@ class StateEstimator:
         for blocks in self._blocks.values():
             joined = _joined(blocks) if len(blocks) > 1 else blocks[0]
             first = int(np.searchsorted(joined.time_s, start_s))
-            blocks[:] = [samples_of(joined, slice(min(first, len(joined) - 1), None))]
+            blocks[:] = [joined.samples(slice(min(first, len(joined) - 1), None))]
         return Recording("the stream", {name: blocks[0] for name, blocks in self._blocks.items()})
 
 

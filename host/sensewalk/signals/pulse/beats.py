@@ -105,9 +105,8 @@ def _disturbed_times(ppg: Stream, acceleration: Stream | None) -> Floats:
         present = np.isfinite(acceleration.values.sum(axis=1))
         axes = acceleration.values[present].T.astype(float, order="C")
         axes = uniform_filter1d(axes, max(1, round(0.1 * acceleration.rate_hz)))  # the sensor's own noise
-        variance = uniform_filter1d((axes**2).sum(axis=0), width) - (uniform_filter1d(axes, width) ** 2).sum(
-            0
-        )
+        means = uniform_filter1d(axes, width)
+        variance = uniform_filter1d((axes**2).sum(axis=0), width) - (means**2).sum(axis=0)
         moments.append(acceleration.time_s[present][variance > _MAX_MOTION_MS2**2])
     return np.sort(np.concatenate(moments))
 

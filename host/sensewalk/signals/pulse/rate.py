@@ -48,11 +48,8 @@ def track_rate(ppg: Stream, acceleration: Stream | None, *, causal: bool = False
         rates: Floats
         qualities: Floats
         if causal:
-            rates, qualities, found = (
-                forward.estimate / 10,
-                forward.quality * 1.0,
-                forward.reported != MISSING,
-            )
+            rates, qualities = forward.estimate / 10, forward.quality.astype(float)
+            found = forward.reported != MISSING
         else:
             if acceleration is not None:
                 forward = _doubting_fast_rest(forward)

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from sensewalk.errors import StudyError
-from sensewalk.formats.cells import Column
+from sensewalk.formats.column import Column
 from sensewalk.formats.layout import column_key
 from sensewalk.formats.table import read_table
 from sensewalk.study.folder import Study
@@ -58,8 +57,8 @@ def rating_column(heading: str) -> str:
 def _numbers(
     study: Study, sheet: Sheet, rows: dict[int, Row], name: str, *, filled: bool = False
 ) -> list[float]:
-    cells = pa.array([row.get(name) for row in rows.values()], pa.string())
-    column = Column(str(sheet.path(study)), name, np.array(list(rows), np.int64), cells, False)
+    texts = [row.get(name) for row in rows.values()]
+    column = Column.of_text(str(sheet.path(study)), name, list(rows), texts)
     numbers = column.numbers()
     if filled and np.isnan(numbers).any():
         raise column.error(int(np.isnan(numbers).argmax()), "is not a number. Fill it in.")
