@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +17,9 @@ import pytest
 from distributed import Client
 
 from sensewalk.support.parallel import cluster, parallel_map
+from support.state import write_cohort
+from support.studies import contents
+from support.walks import backpack_table
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +40,54 @@ def scheduler(tmp_path_factory):
         with Client(address, timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
         yield address
+
+
+def write_inputs(folder):
+    folder.mkdir()
+    write_cohort(folder, people=3)
+    for person in range(3):
+        table = pd.read_csv(folder / f"p{person}.csv").assign(acc_x=0.1, acc_y=0.2, acc_z=9.8)
+        table.assign(participant=f"P{person}").to_csv(folder / f"p{person}.csv", index=False)
+    with zipfile.ZipFile(folder / "routes.zip", "w") as routes:
+        for seed in range(2):
+            routes.writestr(f"route{seed}.csv", backpack_table(seed).to_csv(index=False))
+
+
+def test_every_loop_over_recordings_runs_on_the_cluster_with_the_same_results(
+    scheduler, cli, tmp_path, monkeypatch
+):
+    write_inputs(tmp_path / "in")
+    files = [f"../in/p{person}.csv" for person in range(3)]
+    assert cli("init", tmp_path / "here").code == 0
+    shutil.copytree(tmp_path / "here", tmp_path / "there")
+
+    def run(study, *options):
+        monkeypatch.chdir(tmp_path / study)
+        said = [cli("import", *files[:2], "../in/routes.zip", *options)]
+        shutil.rmtree("derived")
+        for command in (
+            ["status"],
+            ["relabel"],
+            ["export"],
+            ["report"],
+            ["classify", *files, "-o", "labels.csv"],
+            ["train", "state", "../in/sheet.csv", "-o", "state.onnx"],
+        ):
+            said.append(cli(*command, "--json", *options))
+        assert [outcome.code for outcome in said] == [0] * len(said), [outcome.err for outcome in said]
+        text = Path("reports/sessions.html").read_text()
+        page = re.sub(r'base64,[^"]+', "", text)  # each SVG has random ids
+        return (
+            [outcome.out for outcome in said],
+            contents(Path("exports")),
+            Path("labels.csv").read_text(),
+            page,
+        )
+
+    expected = run("here")
+    for module in ("formats.read", "study.importing"):
+        monkeypatch.setattr(f"sensewalk.{module}.read_found", lambda *_: pytest.fail("It was read here."))
+    assert run("there", "--scheduler", scheduler) == expected
 
 
 def test_a_cluster_gives_the_same_windows_also_after_losing_a_worker(
@@ -64,6 +117,15 @@ def test_a_cluster_gives_the_same_windows_also_after_losing_a_worker(
     assert squares == tuple(number**2 for number in range(12)) and (tmp_path / "died").exists()
     assert os.getpid() not in workers and here == {os.getpid()}
     pd.testing.assert_frame_equal(fused_on_the_cluster(), pd.read_parquet("here.parquet"))
+
+
+def test_a_task_that_a_worker_cannot_open_fails_at_once(scheduler):
+    class Missing:
+        def __reduce__(self):
+            return open, ("no such file",)
+
+    with cluster(scheduler), pytest.raises(FileNotFoundError):
+        list(parallel_map(str, [Missing()], "Opening"))
 
 
 def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):

@@ -32,6 +32,7 @@ def test_eight_devices_go_by_name_and_a_dead_one_stops_no_other(launch, study, c
     assert cli("check", "--all", "--json").json["go"]
     assert "Name one, or add --all" in cli("stop").err
 
+    assert "all as P1" in cli("start", "--all", "--participant=P1").err
     pairs = [f"--participant={name}=P{number}" for number, name in enumerate(names)]
     assert cli("start", "--all", *pairs).code == 0
     assert cli("mark", "stairs_up from now", names[1].upper()).code == 0

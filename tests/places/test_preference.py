@@ -207,7 +207,7 @@ def test_results_replace_earlier_results_and_never_the_users_files(model, rated,
         lambda: places.predict(model, rated, positions=table, output=table),
         lambda: places.train(rated, ratings=ratings, output=ratings, encoder=tiny),
     ):
-        with pytest.raises(InputError, match="would replace"):
+        with pytest.raises(InputError, match=r"would replace|same name|ONNX file"):
             command()
     assert {path: path.read_bytes() for path in before} == before
     first, second = (places.map_preference(model, study=tmp_path).geojson for _ in range(2))

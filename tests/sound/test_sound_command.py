@@ -113,7 +113,7 @@ def test_clipped_noise_is_counted_in_full(saved):
 
 def test_two_outputs_may_not_share_a_file(cli, saved, tmp_path):
     both = tmp_path / "both.csv"
-    assert "its own file" in cli("sound", saved(noise(60, 0.2)), "-o", both, "--loudness", both).err
+    assert "the same name" in cli("sound", saved(noise(60, 0.2)), "-o", both, "--loudness", both).err
 
 
 def test_samples_that_are_no_numbers(saved):

@@ -1,5 +1,6 @@
-"""Result tables, as CSV or Parquet."""
+"""Result tables, as CSV or Parquet, and the checks on any output's name."""
 
+import re
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -19,13 +20,23 @@ def check_table_path(path: StrPath) -> None:
         raise InputError(f"Cannot tell what to write to {path}. End the name with .csv or .parquet.")
 
 
+def check_page_path(path: StrPath | None) -> None:
+    if path is not None and Path(path).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page, so end {path} with .html.")
+
+
+def check_model_path(path: StrPath | None) -> None:
+    if path is not None and Path(path).suffix.lower() != ".onnx":
+        raise InputError(f"A model is an ONNX file. End the name {path} with .onnx.")
+
+
 def check_outputs(inputs: Iterable[object], *tables: StrPath | None) -> None:
     """As `check_table_path`, and refuse a table that would replace another, or an input that is a file."""
     taken = {Path(each).resolve() for each in inputs if isinstance(each, str | PathLike)}
     for path in filter(None, tables):
         check_table_path(path)
         if Path(path).resolve() in taken:
-            raise InputError(f"{path} has the same name as a recording or another table. Choose a new one.")
+            raise InputError(f"{path} has the same name as an input or another table. Choose a new one.")
         taken.add(Path(path).resolve())
 
 
@@ -39,9 +50,15 @@ def write_table(table: pd.DataFrame, path: StrPath) -> None:
             formulas_as_text(table).to_csv(scratch, index=False, lineterminator="\n")
 
 
+def formula_as_text(text: str) -> str:
+    return re.sub(_FORMULA_START, r"'\1", text)
+
+
 def formulas_as_text(table: pd.DataFrame) -> pd.DataFrame:
     safe = table.copy(deep=False)
-    for name in table.select_dtypes(include=["object", "string", "category"]):
-        safe[name] = table[name].astype(object).replace(_FORMULA_START, r"'\1", regex=True)
-    safe.columns = safe.columns.astype(str).str.replace(_FORMULA_START, r"'\1", regex=True)
+    for name, cells in table.select_dtypes(include=["object", "string", "category"]).items():
+        # A column seldom has many different texts, and most have no formula.
+        if any(isinstance(text, str) and formula_as_text(text) != text for text in cells.unique()):
+            safe[name] = cells.astype(object).replace(_FORMULA_START, r"'\1", regex=True)
+    safe.columns = safe.columns.astype(str).map(formula_as_text)
     return safe

@@ -133,10 +133,17 @@ def files_in(path: StrPath) -> list[File]:
     return sorted(files, key=lambda file: file.path)
 
 
+class _Zip(zipfile.ZipFile):
+    """Its files can be sent to a worker, which opens it again."""
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        return _Zip, (Path(str(self.filename)).absolute(),)
+
+
 def unzipped(path: Path) -> list[File]:
     allowed = _allowed_bytes(path.stat().st_size)
     try:
-        archive = zipfile.ZipFile(path)
+        archive = _Zip(path)
     except zipfile.BadZipFile:
         return _salvaged(path, allowed)
     members = archive.infolist()

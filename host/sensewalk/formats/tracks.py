@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sensewalk.recording import Stream
-from sensewalk.support.files import StrPath, replacing, write_text
+from sensewalk.support.files import StrPath, replacing
 
 _BREAK_S = 120  # no line is drawn across a longer pause, nor across a missing place
 
@@ -29,19 +29,25 @@ class Track:
 
 
 def write_geojson(tracks: Sequence[Track], path: StrPath) -> None:
-    features = []
-    for track in tracks:
-        if lines := [segment for segment in track.segments() if len(segment) > 1]:
-            coordinates = [track.location.values[line, :2].round(7).tolist() for line in lines]
-            properties = {
-                "session": track.session,
-                "participant": track.participant,
-                **({"start_utc": track.start.isoformat()} if track.start else {}),
-                "time_s": [track.location.time_s[line].round(3).tolist() for line in lines],
-            }
-            geometry = {"type": "MultiLineString", "coordinates": coordinates}
-            features.append({"type": "Feature", "properties": properties, "geometry": geometry})
-    write_text(path, json.dumps({"type": "FeatureCollection", "features": features}))
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        file.write('{"type": "FeatureCollection", "features": [')
+        for number, feature in enumerate(filter(None, map(_feature, tracks))):
+            file.write((", " if number else "") + json.dumps(feature))
+        file.write("]}")
+
+
+def _feature(track: Track) -> dict[str, object] | None:
+    if not (lines := [segment for segment in track.segments() if len(segment) > 1]):
+        return None
+    coordinates = [track.location.values[line, :2].round(7).tolist() for line in lines]
+    properties = {
+        "session": track.session,
+        "participant": track.participant,
+        **({"start_utc": track.start.isoformat()} if track.start else {}),
+        "time_s": [track.location.time_s[line].round(3).tolist() for line in lines],
+    }
+    geometry = {"type": "MultiLineString", "coordinates": coordinates}
+    return {"type": "Feature", "properties": properties, "geometry": geometry}
 
 
 def write_gpx(tracks: Sequence[Track], path: StrPath) -> None:

@@ -1,5 +1,6 @@
 """The look that all figures share."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -25,10 +26,11 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "text.parse_math": False,  # users' labels may hold dollar signs
 }
+_style_lock = threading.RLock()  # matplotlib has one style for all threads, and a Dask worker may have many
 
 
 @contextmanager
 def styled_figure(height_in: float, width_in: float = PAGE_WIDTH_IN) -> Iterator[Figure]:
     """A new figure; whatever is drawn inside the block takes the shared style."""
-    with matplotlib.rc_context(_STYLE):
+    with _style_lock, matplotlib.rc_context(_STYLE):
         yield Figure(figsize=(width_in, height_in), layout="constrained")

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sensewalk.formats.output import write_table
-from sensewalk.support.files import StrPath, write_bytes, write_text
+from sensewalk.support.files import StrPath, replacing, write_bytes
+
+Block = dict[str, Any]
 
 templates = jinja2.Environment(
     loader=jinja2.PackageLoader("sensewalk.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
@@ -25,56 +28,66 @@ class Page:
 
     title: str
     subtitle: str = ""
-    _blocks: list[dict[str, Any]] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
     def section(self, heading: str) -> None:
-        self._blocks.append({"kind": "section", "text": heading})
+        self.blocks.append({"kind": "section", "text": heading, "anchor": f"part-{len(self.blocks)}"})
 
     def subsection(self, heading: str) -> None:
-        self._blocks.append({"kind": "subsection", "text": heading})
+        self.blocks.append({"kind": "subsection", "text": heading})
 
     def paragraph(self, text: str) -> None:
-        self._blocks.append({"kind": "paragraph", "text": text})
+        self.blocks.append({"kind": "paragraph", "text": text})
 
     def callout(self, text: str) -> None:
         """A conclusion or a caveat that a reader must not miss."""
-        self._blocks.append({"kind": "callout", "text": text})
+        self.blocks.append({"kind": "callout", "text": text})
 
     def bullets(self, lines: list[str]) -> None:
-        self._blocks.append({"kind": "bullets", "lines": lines})
+        self.blocks.append({"kind": "bullets", "lines": lines})
 
     def key_figures(self, values_by_label: dict[str, str]) -> None:
-        self._blocks.append({"kind": "key_figures", "figures": values_by_label})
+        self.blocks.append({"kind": "key_figures", "figures": values_by_label})
 
     def table(self, table: pd.DataFrame, caption: str = "", *, name: str = "") -> None:
         """A table; one with a `name` can also be saved as CSV."""
         html = table.to_html(index=False, border=0, na_rep="–", float_format=_readable, escape=True)
-        self._blocks.append({"kind": "table", "html": html, "table": table, "caption": caption, "name": name})
+        saved = {"name": name, "table": table} if name else {}
+        self.blocks.append({"kind": "table", "html": html, "caption": caption, **saved})
 
     def figure(self, figure: Figure, caption: str, *, name: str = "") -> None:
         """A figure; one with a `name` can also be saved as SVG."""
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
         encoded = base64.b64encode(svg.getvalue()).decode()
-        self._blocks.append({"kind": "figure", "svg_base64": encoded, "caption": caption, "name": name})
+        self.blocks.append({"kind": "figure", "svg_base64": encoded, "caption": caption, "name": name})
+
+    def include(self, make: Callable[[], Iterable[Block]]) -> None:
+        """The blocks of other pages, with no sections. They pass into the file without being held."""
+        self.blocks.append({"kind": "included", "make": make})
 
     def write(self, path: StrPath, *, with_files: bool = False) -> Path:
         """Write the page and, `with_files`, its named figures and tables in a folder beside it."""
         target = Path(path)
-        if with_files:
-            self._write_files(target.with_name(f"{target.stem}_files"))
-        html = templates.get_template("page.html").render(
-            title=self.title, subtitle=self.subtitle, blocks=self._blocks, version=version("sensewalk")
+        html = templates.get_template("page.html").stream(
+            title=self.title,
+            subtitle=self.subtitle,
+            sections=[block for block in self.blocks if block["kind"] == "section"],
+            blocks=self._all_blocks(target.with_name(f"{target.stem}_files") if with_files else None),
+            version=version("sensewalk"),
         )
-        write_text(target, html)
+        with replacing(target) as scratch:
+            html.dump(str(scratch), encoding="utf-8")
         return target
 
-    def _write_files(self, folder: Path) -> None:
-        for block in self._blocks:
-            if block.get("name") and block["kind"] == "figure":
-                write_bytes(folder / f"{block['name']}.svg", base64.b64decode(block["svg_base64"]))
-            elif block.get("name"):
-                write_table(block["table"], folder / f"{block['name']}.csv")
+    def _all_blocks(self, files: Path | None) -> Iterator[Block]:
+        for own in self.blocks:
+            for block in own["make"]() if own["kind"] == "included" else [own]:
+                if files and block.get("name") and block["kind"] == "figure":
+                    write_bytes(files / f"{block['name']}.svg", base64.b64decode(block["svg_base64"]))
+                elif files and block.get("name"):
+                    write_table(block["table"], files / f"{block['name']}.csv")
+                yield block
 
 
 def _readable(number: float) -> str:

@@ -1,7 +1,10 @@
-"""An export's tables, written a session at a time, and the dictionary that describes their columns."""
+"""An export's tables, joined from a part for each session, and the dictionary of their columns."""
 
 import hmac
-from contextlib import ExitStack
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
 import pyarrow.parquet
 
 from sensewalk.formats.layout import column_key
-from sensewalk.formats.output import formulas_as_text, write_table
+from sensewalk.formats.output import formula_as_text, write_table
 from sensewalk.formats.quantities import unit_key
 from sensewalk.recording import Stream
 from sensewalk.study.folder import Study
@@ -74,14 +78,43 @@ class Naming:
         return f"{prefix}-{hmac.new(secret, f'{prefix} {name}'.encode(), 'sha256').hexdigest()[:10]}"
 
 
-class Tables(ExitStack):
-    """The tables of one export. Leaving the block closes them."""
+@dataclass(frozen=True)
+class StreamPart:
+    """One session's rows of a stream's table, waiting in a file."""
 
-    def __init__(self, folder: Path, suffix: str, naming: Naming) -> None:
-        super().__init__()
+    path: Path
+    stream: str
+    schema: pa.Schema
+    meanings: dict[str, tuple[str, str]]
+
+
+def write_part(session: Session, stream: Stream, naming: Naming, path: Path) -> StreamPart:
+    """As the table's text if `path` ends in .csv, since making that is most of an export's work."""
+    ids = {"participant": naming.participant(session.participant), "session": naming.session(session.id)}
+    is_csv = path.suffix == ".csv"
+    columns = {
+        name: pa.repeat(
+            pa.scalar(formula_as_text(text) if text and is_csv else text, pa.string()), len(stream)
+        )
+        for name, text in ids.items()
+    }
+    columns["time_s"] = stream.time_s.round(6)
+    if not naming.anonymous:
+        columns["time_utc"] = _utc_column(session, stream.time_s)
+    meanings = _stream_columns(stream)
+    for name, values in zip(meanings, stream.values.reshape(len(stream), -1).T, strict=True):
+        columns[name] = pa.array(values, from_pandas=True)
+    table = pa.table(columns)
+    (pyarrow.csv.write_csv if is_csv else pyarrow.feather.write_feather)(table, path)
+    return StreamPart(path, stream.name, table.schema, meanings)
+
+
+class Tables:
+    """The tables of one export."""
+
+    def __init__(self, folder: Path, suffix: str) -> None:
         self.dictionary: list[dict[str, str]] = []
-        self._folder, self._suffix, self._naming = folder, suffix, naming
-        self._writers: dict[tuple[str, ...], Any] = {}
+        self._folder, self._suffix = folder, suffix
 
     def add_table(
         self, name: str, table: pd.DataFrame, meanings: dict[str, tuple[str, str]] | None = None
@@ -89,37 +122,39 @@ class Tables(ExitStack):
         write_table(table, self._folder / f"{name}{self._suffix}")
         self._describe(f"{name}{self._suffix}", list(table.columns), meanings or {})
 
-    def add_stream(self, session: Session, stream: Stream) -> None:
-        ids = {
-            "participant": self._naming.participant(session.participant),
-            "session": self._naming.session(session.id),
-        }
-        row = pd.DataFrame([ids], dtype="str")
-        row = formulas_as_text(row) if self._suffix == ".csv" else row
-        columns = {name: pa.repeat(pa.array(row[name], pa.string())[0], len(stream)) for name in row}
-        columns["time_s"] = stream.time_s.round(6)
-        if not self._naming.anonymous:
-            columns["time_utc"] = _utc_column(session, stream.time_s)
-        meanings = _stream_columns(stream)
-        for name, values in zip(meanings, stream.values.reshape(len(stream), -1).T, strict=True):
-            columns[name] = pa.array(values, from_pandas=True)
-        table = pa.table(columns)
-
-        key = (stream.name, *meanings)
-        if key not in self._writers:
-            # Devices may give different channels under one name.
-            alike = sum(other[0] == stream.name for other in self._writers)
-            file = f"{column_key(stream.name)}{f'_{alike + 1}' if alike else ''}{self._suffix}"
-            writer = pyarrow.csv.CSVWriter if self._suffix == ".csv" else pyarrow.parquet.ParquetWriter
-            self._writers[key] = self.enter_context(writer(self._folder / file, table.schema)), table.schema
-            self._describe(file, table.column_names, meanings)
-        writer, schema = self._writers[key]
-        writer.write_table(table.cast(schema))
+    def add_streams(self, parts: Iterable[StreamPart]) -> None:
+        """Each part's file is used up."""
+        alike = defaultdict(list)  # devices may give different channels under one name
+        for part in parts:
+            alike[part.stream, *part.meanings].append(part)
+        counts = Counter[str]()
+        for (stream, *_), own in alike.items():
+            counts[stream] += 1
+            file = f"{column_key(stream)}{f'_{counts[stream]}' if counts[stream] > 1 else ''}{self._suffix}"
+            (_join_csv if self._suffix == ".csv" else _join_parquet)(own, self._folder / file)
+            self._describe(file, own[0].schema.names, own[0].meanings)
 
     def _describe(self, file: str, columns: list[str], meanings: dict[str, tuple[str, str]]) -> None:
         for column in columns:
             unit, meaning = (_COLUMNS | meanings).get(column, ("", "A column of the study's own sheets"))
             self.dictionary.append({"file": file, "column": column, "unit": unit, "description": meaning})
+
+
+def _join_csv(parts: list[StreamPart], path: Path) -> None:
+    with parts[0].path.rename(path).open("ab") as table:
+        for part in parts[1:]:
+            with part.path.open("rb") as rows:
+                rows.readline()  # the heading
+                shutil.copyfileobj(rows, table)
+            part.path.unlink()
+
+
+def _join_parquet(parts: list[StreamPart], path: Path) -> None:
+    schema = pa.unify_schemas([part.schema for part in parts], promote_options="permissive")
+    with pyarrow.parquet.ParquetWriter(path, schema) as writer:
+        for part in parts:
+            writer.write_table(pyarrow.feather.read_table(part.path).cast(schema))
+            part.path.unlink()
 
 
 def _utc_column(session: Session, time_s: Any) -> Any:

@@ -14,12 +14,12 @@ from sensewalk.formats.find import Found
 from sensewalk.formats.log_audio import write_audio
 from sensewalk.formats.log_records import holds_all_of
 from sensewalk.formats.mapping import Context
-from sensewalk.formats.read import OWN_FORMAT
+from sensewalk.formats.read import OWN_FORMAT, read_found
 from sensewalk.formats.session_log import write_device_windows
 from sensewalk.formats.source import File
 from sensewalk.recording import Recording
 from sensewalk.study.folder import Study
-from sensewalk.study.raw import IMPORT_RECORD, import_record, summary
+from sensewalk.study.raw import IMPORT_RECORD, Summary, import_record, keep_summary, summary
 from sensewalk.study.sessions import about, raw_id_of
 from sensewalk.study.sheets import SESSIONS, Row
 from sensewalk.study.stored import digest, write_record
@@ -40,29 +40,57 @@ class Imported:
     notes: list[str] = field(default_factory=list)  # for a failure, its cause
 
 
-def add_recording(
-    study: Study,
-    found: Found,
-    recording: Recording,
-    context: Context,
-    *,
-    archive: Path | None = None,
-    participant: str | None = None,
-) -> Imported:
-    """`archive` is the zip, if the recording is all that it holds. Call it with the study locked."""
-    if found.files[0].suffix == ".swl":
-        return _add_log(study, found.files[0], recording, participant)
+@dataclass(frozen=True)
+class Arrival:
+    """A recording that is to be imported."""
+
+    found: Found
+    context: Context
+    archive: Path | None  # the zip, if the recording is all that it holds
+
+
+@dataclass(frozen=True)
+class Reading:
+    """All that importing needs of a recording, which leaves out its signals."""
+
+    session: str
+    summary: Summary
+    notes: list[str]
+    record: dict[str, Any]  # for `IMPORT_RECORD`; a device's own log has none
+    has_own_mapping: bool = False
+
+
+def read_arrival(study: Study, arrival: Arrival) -> Reading:
+    """The slow part of an import, which needs no lock. Files that the study holds are only hashed."""
+    found, context = arrival.found, arrival.context
+    if found.files[0].suffix == ".swl":  # it keeps its name, so that a later sync knows it
+        recording = read_found(found, context)
+        name = _slug(str(recording.provenance.get("session") or found.files[0].path.stem))
+        return Reading(name, Summary.of(recording), recording.notes, {})
+    contents = sorted({_sha256(file) for file in found.files if file.head})
+    if not any(mapping.file == context.path.name for mapping in context.mappings):
+        for path in study.raw.glob(f"*-{digest(contents)[:8]}"):
+            if (held := import_record(path)).get("contents") == contents:
+                return Reading(path.name, summary(study, path), [], held)
+    recording = read_found(found, context)
     mapping = recording.provenance.get("mapping") or context.mapping().stated()
-    record: dict[str, Any] = {
-        "source": context.path.name if archive or len(found.files) == 1 else _folder_name(found),
+    record = {
+        "source": context.path.name if arrival.archive or len(found.files) == 1 else _folder_name(found),
         "mapping": {name: value for name, value in mapping.items() if name != "file"},
-        "contents": sorted({_sha256(file) for file in found.files if file.head}),
+        "contents": contents,
         "signals": _signals_digest(recording),
     }
-    kind = recording.provenance.get("format", "table")
-    name = f"{re.sub('[^a-z0-9]+', '-', kind.lower())}-{digest(record['contents'])[:8]}"
-    who = participant or recording.participant
-    result = Imported(str(context.path), "imported", name, who, kind, recording.notes)
+    name = f"{_slug(recording.provenance.get('format', 'table'))}-{digest(contents)[:8]}"
+    return Reading(name, Summary.of(recording), recording.notes, record, "file" in mapping)
+
+
+def add_recording(study: Study, arrival: Arrival, reading: Reading, participant: str | None) -> Imported:
+    """Call it with the study locked."""
+    if not reading.record:
+        return _add_log(study, arrival.found.files[0], reading, participant)
+    name, record, who = reading.session, dict(reading.record), participant or reading.summary.participant
+    kind = reading.summary.format or "table"
+    result = Imported(str(arrival.context.path), "imported", name, who, kind, reading.notes)
     held = {other: import_record(path) for other, path in study.raw_sessions().items() if path.is_dir()}
     contents = set(record["contents"])
     gone = {known for marker in study.markers() for known in marker["digests"]}
@@ -70,7 +98,7 @@ def add_recording(
     same = [o for o, r in held.items() if contents <= set(r["contents"]) or r["signals"] == record["signals"]]
     if same:
         result.session, result.outcome = name if name in same else same[0], "already there"
-        if name in held and "file" in mapping and held[name]["mapping"] != record["mapping"]:
+        if name in held and reading.has_own_mapping and held[name]["mapping"] != record["mapping"]:
             renewed = held[name] | {key: record[key] for key in ("mapping", "signals")}
             shutil.rmtree(study.derived / name, ignore_errors=True)
             write_record(study.raw / name / IMPORT_RECORD, renewed)
@@ -80,23 +108,21 @@ def add_recording(
         return result
     else:
         with study.scratch() as scratch:
-            record["path"] = _copy(found, archive, scratch / name / "files")
+            record["path"] = _copy(arrival.found, arrival.archive, scratch / name / "files")
             write_record(scratch / name / IMPORT_RECORD, record)
             study.raw.mkdir(exist_ok=True)
             (scratch / name).rename(study.raw / name)
-        summary(study, name, study.raw / name, recording)
+        keep_summary(study, study.raw / name, reading.summary)
     smaller = [other for other, old in held.items() if old["contents"] and set(old["contents"]) < contents]
     _enter_in_sheet(study, result, participant, [other for other in smaller if other not in same])
     return result
 
 
-def _add_log(study: Study, file: File, recording: Recording, participant: str | None) -> Imported:
-    """A device's own log keeps its name, so that a later sync knows it."""
-    name = re.sub("[^a-z0-9]+", "-", str(recording.provenance.get("session") or file.path.stem).lower())
-    who = participant or recording.participant
+def _add_log(study: Study, file: File, reading: Reading, participant: str | None) -> Imported:
+    name, who = reading.session, participant or reading.summary.participant
     if study.is_withdrawn(name, who):
         return Imported(file.label, "withdrawn", participant=who)
-    result = Imported(file.label, "imported", name, who, OWN_FORMAT, recording.notes)
+    result = Imported(file.label, "imported", name, who, OWN_FORMAT, reading.notes)
     path, content = study.raw / f"{name}.swl", file.read()
     if path.exists():
         result.outcome = "already there" if holds_all_of(path.read_bytes(), content) else "updated"
@@ -104,6 +130,7 @@ def _add_log(study: Study, file: File, recording: Recording, participant: str | 
             raise InputError(f"{file.label} differs from {path}, and neither holds all of the other.")
     if result.outcome != "already there":
         write_bytes(path, content)
+        keep_summary(study, path, reading.summary)
         write_device_windows(path, study.derived / name / "windows.csv")
         try:
             write_audio(path, study.derived / name)
@@ -117,7 +144,7 @@ def _enter_in_sheet(study: Study, result: Imported, participant: str | None, sma
     name, rows = result.session or "", SESSIONS.rows(study)
     own = [row for row in rows if raw_id_of(row) == name]
     if not own:
-        own = [{"session": name, "about": about(study, summary(study, name, study.raw_sessions()[name]))}]
+        own = [{"session": name, "about": about(study, summary(study, study.raw_sessions()[name]))}]
         rows += own
         for other in smaller:
             participant = _supersede(rows, other, name) or participant
@@ -160,6 +187,10 @@ def _copy(found: Found, archive: Path | None, folder: Path) -> str:
             with target.open("wb") as copy:
                 copy.writelines(file.blocks())
     return target.relative_to(folder.parent).as_posix() if len(found.files) == 1 else folder.name
+
+
+def _slug(text: str) -> str:
+    return re.sub("[^a-z0-9]+", "-", text.lower())
 
 
 def _folder_name(found: Found) -> str:

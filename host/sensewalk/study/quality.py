@@ -1,15 +1,16 @@
 """A quick measure of a session's signals, for `status`."""
 
-import contextlib
 from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from sensewalk.errors import StudyError
 from sensewalk.recording import UNITS, Stream
 from sensewalk.study.folder import Study
 from sensewalk.study.sessions import Session, read_session
-from sensewalk.study.stored import code_digest, digest, read_record, write_record
+from sensewalk.study.stored import read_cached, write_cached
+from sensewalk.support.parallel import parallel_map
 
 _STEP_S = 10
 _CONTACT_US = 0.05  # dry electrodes read below this
@@ -20,23 +21,29 @@ _NEVER_STILL = ("acceleration", "eda", "ppg")  # a live one of these always has 
 class Quality:
     live: dict[str, float]  # for each main stream, the share of the session in which it gave a signal
     notes: list[str]  # what the reader found missing
-    key: str  # of the cache
 
 
-def quality(study: Study, session: Session) -> Quality:
-    cache = study.derived / session.id / "quality.json"
-    key = digest([session.fingerprint, code_digest()])
-    with contextlib.suppress(OSError, StudyError, TypeError):
-        if (cached := Quality(**read_record(cache))).key == key:
-            return cached
+def qualities(study: Study, sessions: list[Session]) -> dict[str, Quality]:
+    """By session. Only those that have changed are read."""
+    kept = {s.id: read_cached(_cache_path(study, s), s.fingerprint) for s in sessions}
+    stale = [session for session in sessions if not kept[session.id]]
+    made = parallel_map(partial(_measured, study), stale, "Checking signals", prefer="by_pace")
+    found = {name: Quality(**record) for name, record in kept.items() if record}
+    return found | {session.id: each for session, each in zip(stale, made, strict=True)}
+
+
+def _cache_path(study: Study, session: Session) -> Path:
+    return study.derived / session.id / "quality.json"
+
+
+def _measured(study: Study, session: Session) -> Quality:
     recording = read_session(study, session, mask=False)
     live = {
         name: _live_share(s, session.duration_s) for name, s in recording.streams.items() if name in UNITS
     }
     notes = [note.replace(str(session.path / "files") + "/", "") for note in recording.notes]
-    made = Quality(live, notes, key)
-    with contextlib.suppress(OSError):
-        write_record(cache, asdict(made))
+    made = Quality(live, notes)
+    write_cached(_cache_path(study, session), session.fingerprint, asdict(made))
     return made
 
 

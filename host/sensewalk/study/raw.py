@@ -1,17 +1,18 @@
 """What lies in `raw/`: a device's log as `<session>.swl`, or imported files in `<session>/`."""
 
-import contextlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sensewalk.errors import InputError, StudyError
+from sensewalk.errors import InputError
 from sensewalk.formats.mapping import Mapping
 from sensewalk.formats.read import read_recording
 from sensewalk.recording import Recording
 from sensewalk.study.folder import Study
-from sensewalk.study.stored import code_digest, digest, read_record, write_record
+from sensewalk.study.stored import digest, read_cached, read_record, write_cached
+from sensewalk.support.parallel import parallel_map
 
 IMPORT_RECORD = "import.json"  # beside `files/`
 
@@ -30,6 +31,21 @@ class Summary:
     streams: list[str]
     fingerprint: str  # changes whenever the recording would
 
+    @classmethod
+    def of(cls, recording: Recording) -> "Summary":
+        """It gets its source and fingerprint in `keep_summary`."""
+        return cls(
+            source="",
+            format=recording.provenance.get("format", ""),
+            kind=recording.provenance.get("kind", "imported"),
+            device=recording.provenance.get("device"),
+            participant=recording.participant,
+            start=recording.start.isoformat() if recording.start else None,
+            duration_s=recording.duration_s,
+            streams=list(recording.streams),
+            fingerprint="",
+        )
+
     @property
     def start_utc(self) -> datetime | None:
         return datetime.fromisoformat(self.start) if self.start else None
@@ -47,38 +63,46 @@ def read_raw(study: Study, path: Path) -> Recording:
     return read_recording(file, time_zone=study.settings.time_zone, mappings=[mapping], quiet=True)
 
 
-def summary(study: Study, name: str, path: Path, recording: Recording | None = None) -> Summary:
-    """Pass the `recording` if it is at hand already."""
-    record = import_record(path)
-    fingerprint = digest([record or path.stat().st_size, study.settings.time_zone])
-    cache, key = study.derived / name / "summary.json", digest([fingerprint, code_digest()])
-    with contextlib.suppress(OSError, StudyError, TypeError):
-        cached = read_record(cache)
-        if cached.pop("key", None) == key:
-            return Summary(**cached)
-    recording = recording or read_raw(study, path)
-    made = Summary(
-        source=record.get("source", path.name),
-        format=recording.provenance.get("format", ""),
-        kind=recording.provenance.get("kind", "imported"),
-        device=recording.provenance.get("device"),
-        participant=recording.participant,
-        start=recording.start.isoformat() if recording.start else None,
-        duration_s=recording.duration_s,
-        streams=list(recording.streams),
-        fingerprint=fingerprint,
-    )
-    with contextlib.suppress(OSError):  # a study on a read-only disk can still be read
-        write_record(cache, asdict(made) | {"key": key})
+def summary(study: Study, path: Path) -> Summary:
+    return _kept_summary(study, path) or keep_summary(study, path, Summary.of(read_raw(study, path)))
+
+
+def keep_summary(study: Study, path: Path, found: Summary) -> Summary:
+    source = import_record(path).get("source", path.name)
+    made = replace(found, source=source, fingerprint=_fingerprint(study, path))
+    write_cached(_summary_path(study, path), made.fingerprint, asdict(made))
     return made
 
 
 def summaries(study: Study) -> tuple[dict[str, Summary], dict[str, str]]:
     """Those of the raw sessions that can be read, and why each of the others cannot."""
-    readable, unreadable = {}, {}
-    for name, path in study.raw_sessions().items():
-        try:
-            readable[name] = summary(study, name, path)
-        except InputError as error:
-            unreadable[name] = str(error)
-    return readable, unreadable
+    paths = study.raw_sessions()
+    found: dict[str, Summary | str | None] = {name: _kept_summary(study, paths[name]) for name in paths}
+    stale = {name: path for name, path in paths.items() if not found[name]}
+    read = partial(_summary_or_why_not, study)
+    made = parallel_map(read, list(stale.values()), "Reading new sessions", prefer="by_pace")
+    found.update(zip(stale, made, strict=True))
+    return (
+        {name: each for name, each in found.items() if isinstance(each, Summary)},
+        {name: why for name, why in found.items() if isinstance(why, str)},
+    )
+
+
+def _summary_or_why_not(study: Study, path: Path) -> Summary | str:
+    try:
+        return summary(study, path)
+    except InputError as error:
+        return str(error)
+
+
+def _kept_summary(study: Study, path: Path) -> Summary | None:
+    kept = read_cached(_summary_path(study, path), _fingerprint(study, path))
+    return Summary(**kept) if kept else None
+
+
+def _summary_path(study: Study, path: Path) -> Path:
+    return study.derived / path.name.removesuffix(".swl") / "summary.json"
+
+
+def _fingerprint(study: Study, path: Path) -> str:
+    return digest([import_record(path) or path.stat().st_size, study.settings.time_zone])

@@ -90,6 +90,16 @@ def read_session(study: Study, session: Session, *, mask: bool = True) -> Record
     return mask_recording(recording, study) if mask else recording
 
 
+def readings_keys(study: Study, sessions: Iterable[Session]) -> dict[str, str]:
+    """For each session, a key that changes whenever `read_session` would give other signals or labels."""
+    labels, zones = LABELS.numbered(study), [zone.model_dump() for zone in study.settings.privacy_zones]
+    keys = {}
+    for session in sessions:
+        marks = [vars(mark) for mark in label_marks(study, labels, *session.label_context)]
+        keys[session.id] = digest([session.fingerprint, marks, zones, study.settings.secret])
+    return keys
+
+
 def survey(study: Study) -> tuple[list[Session], list[str]]:
     """Every session, even one whose withdrawal is under way, and what is wrong with the study."""
     raws, unreadable = summaries(study)

@@ -1,5 +1,6 @@
 """The small JSON files in which a study keeps its records."""
 
+import contextlib
 import hashlib
 import json
 from functools import cache
@@ -26,6 +27,20 @@ def read_record(path: Path) -> dict[str, Any]:
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
     write_text(path, json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1) + "\n")
+
+
+def read_cached(path: Path, inputs: object) -> dict[str, Any] | None:
+    """What `write_cached` left in `derived/`, if this code made it from these `inputs`."""
+    with contextlib.suppress(OSError, StudyError):
+        record = read_record(path)
+        if record.pop("key", None) == digest([inputs, code_digest()]):
+            return record
+    return None
+
+
+def write_cached(path: Path, inputs: object, record: dict[str, Any]) -> None:
+    with contextlib.suppress(OSError):  # a study on a read-only disk can still be read
+        write_record(path, record | {"key": digest([inputs, code_digest()])})
 
 
 def records_in(folder: Path) -> dict[Path, dict[str, Any]]:

@@ -17,7 +17,7 @@ from sensewalk.analyses.arousal.transfer import Surroundings, export_for_backpac
 from sensewalk.analyses.arousal.windows import DEFAULT_WINDOW_S, Question, Windows, understand
 from sensewalk.errors import InputError
 from sensewalk.formats.layout import column_key
-from sensewalk.formats.output import write_table
+from sensewalk.formats.output import check_page_path, write_table
 from sensewalk.formats.table import read_table
 from sensewalk.report.arousal import wording
 from sensewalk.report.arousal.page import MODEL_FILE, OWN_FILES, arousal_page
@@ -72,8 +72,7 @@ def analyze_arousal(
     quick: bool = False,
 ) -> ArousalResult:
     """Analyse a study folder or a table of windows, and write the report with its figures and tables."""
-    if output is not None and Path(output).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so end {output} with .html.")
+    check_page_path(output)
     if window_s is not None and not 1 <= window_s <= 60:
         raise InputError("The window must be 1 to 60 s long.")
     study = None if isinstance(source, pd.DataFrame) or not Path(source).is_dir() else Study(source)

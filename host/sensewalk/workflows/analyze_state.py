@@ -12,7 +12,7 @@ from sensewalk.analyses.state.labels import LabelKind
 from sensewalk.analyses.state.sequences import Sequences, read_sequences
 from sensewalk.analyses.state.study import PERMUTATIONS, Grid, StateStudy, study_state
 from sensewalk.errors import InputError
-from sensewalk.formats.output import check_table_path, write_table
+from sensewalk.formats.output import check_model_path, check_outputs, check_page_path, write_table
 from sensewalk.study.folder import Study
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
@@ -66,11 +66,14 @@ def analyze_state(
     Run again after an interruption, it resumes. `export` gets the best model, adapted to `adapt_to`.
     """
     grid = Grid.of(classifiers, selections, scalings)
-    _check_outputs(output, features_output, export, adapt_to)
+    check_page_path(output)
+    check_model_path(export)
+    check_outputs([sheet], features_output)
+    if adapt_to is not None and not export:
+        raise InputError("Adapting changes only the exported model. Name its file with --export.")
     sequences = read_sequences(sheet, labels)
     if features_output:
-        if Path(features_output).resolve() in {Path(sheet).resolve(), *sequences.table["file"]}:
-            raise InputError(f"{features_output} is an input. Give the features another name.")
+        check_outputs(sequences.table["file"], features_output)
         write_table(sequences.table.astype({"file": str}), features_output)
     data = sequences.dataset()
     person = None if adapt_to is None else _person(data, adapt_to)
@@ -97,19 +100,6 @@ def record_uses(sheet: StrPath, outputs: Iterable[StrPath | None], participants:
     folder = next((each for each in Path(sheet).resolve().parents if (each / "study.toml").is_file()), None)
     for path in filter(None, outputs) if folder else ():
         Study(folder or "").record_use(path, list(participants))
-
-
-def _check_outputs(
-    output: StrPath | None, features: StrPath | None, export: StrPath | None, adapt_to: str | None
-) -> None:
-    if output and Path(output).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page. End the name {output} with .html.")
-    if export and Path(export).suffix.lower() != ".onnx":
-        raise InputError(f"A model is an ONNX file. End the name {export} with .onnx.")
-    if adapt_to is not None and not export:
-        raise InputError("Adapting changes only the exported model. Name its file with --export.")
-    if features:
-        check_table_path(features)
 
 
 def _person(data: Dataset, participant: str) -> int:

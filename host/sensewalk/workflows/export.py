@@ -2,6 +2,8 @@
 
 import tempfile
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -12,13 +14,13 @@ from sensewalk.formats.output import write_table
 from sensewalk.formats.table import read_table
 from sensewalk.formats.tracks import Track, write_geojson, write_gpx
 from sensewalk.recording import EVENT, Recording
-from sensewalk.study.export_tables import DICTIONARY, Naming, Tables
+from sensewalk.study.export_tables import DICTIONARY, Naming, StreamPart, Tables, write_part
 from sensewalk.study.export_windows import exported_windows
 from sensewalk.study.folder import Study
 from sensewalk.study.sessions import Session, list_sessions, read_session
 from sensewalk.study.sheets import PARTICIPANTS
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import track
+from sensewalk.support.parallel import parallel_map
 
 _TRACK_WRITERS = {".geojson": write_geojson, ".gpx": write_gpx}
 
@@ -70,7 +72,8 @@ def export(
         if not sessions:
             raise StudyError(f"No session has a location, so there is no route to write to {target}.")
         opened.record_use(target, [session.participant for session in sessions])
-        write_tracks([t for s in sessions for t in _tracks(s, read_session(opened, s), naming)], target)
+        routes = parallel_map(partial(_route, opened, naming), sessions, "Reading routes", prefer="by_pace")
+        write_tracks([track for tracks in routes for track in tracks], target)
         files = [target]
     else:
         opened.record_use(target, [session.participant for session in sessions])
@@ -102,36 +105,53 @@ def _export_folder(
 
 
 def _write_all(study: Study, sessions: list[Session], naming: Naming, folder: Path, suffix: str) -> None:
-    tracks, marks = [], []
-    with Tables(folder, suffix, naming) as tables:
-        tables.add_table("sessions", _session_table(sessions, naming))
-        tables.add_table("participants", _participant_table(study, sessions, naming))
-        tables.add_table("windows", *exported_windows(study, sessions, naming))
-        for session in track(sessions, "Exporting", len(sessions)):
-            recording = read_session(study, session)
-            for stream in recording.streams.values():
-                tables.add_stream(session, stream)
-            tracks += _tracks(session, recording, naming)
-            ids = naming.participant(session.participant), naming.session(session.id)
-            # An event's text is typed freely in the field, and may name someone.
-            marks += [
-                (
-                    *ids,
-                    round(mark.time_s, 6),
-                    mark.kind,
-                    "" if naming.anonymous and mark.kind == EVENT else mark.text,
-                )
-                for mark in recording.marks
-            ]
-        tables.add_table(
-            "marks", pd.DataFrame(marks, columns=["participant", "session", "time_s", "kind", "text"])
-        )
+    tables = Tables(folder, suffix)
+    tables.add_table("sessions", _session_table(sessions, naming))
+    tables.add_table("participants", _participant_table(study, sessions, naming))
+    tables.add_table("windows", *exported_windows(study, sessions, naming))
+    with tempfile.TemporaryDirectory(dir=folder) as parts:
+        work = partial(_share, study, naming, Path(parts), ".csv" if suffix == ".csv" else ".arrow")
+        shares = list(parallel_map(work, sessions, "Exporting", prefer="by_pace"))
+        tables.add_streams(part for share in shares for part in share.streams)
+    marks = [mark for share in shares for mark in share.marks]
+    tables.add_table(
+        "marks", pd.DataFrame(marks, columns=["participant", "session", "time_s", "kind", "text"])
+    )
+    tracks = [track for share in shares for track in share.tracks]
     for extension, write_tracks in _TRACK_WRITERS.items() if tracks else ():
         write_tracks(tracks, folder / f"tracks{extension}")
         tables.dictionary.append(
             {"file": f"tracks{extension}", "description": "Each session's route, in WGS 84"}
         )
     write_table(pd.DataFrame(tables.dictionary), folder / DICTIONARY)
+
+
+@dataclass(frozen=True)
+class _Share:
+    """What one session gives to an export."""
+
+    streams: list[StreamPart]
+    marks: list[tuple[object, ...]]
+    tracks: list[Track]
+
+
+def _share(study: Study, naming: Naming, folder: Path, suffix: str, session: Session) -> _Share:
+    recording = read_session(study, session)
+    streams = [
+        write_part(session, stream, naming, folder / f"{session.id}.{number}{suffix}")
+        for number, stream in enumerate(recording.streams.values())
+    ]
+    ids = naming.participant(session.participant), naming.session(session.id)
+    # An event's text is typed freely in the field, and may name someone.
+    marks: list[tuple[object, ...]] = [
+        (*ids, round(mark.time_s, 6), mark.kind, "" if naming.anonymous and mark.kind == EVENT else mark.text)
+        for mark in recording.marks
+    ]
+    return _Share(streams, marks, _tracks(session, recording, naming))
+
+
+def _route(study: Study, naming: Naming, session: Session) -> list[Track]:
+    return _tracks(session, read_session(study, session), naming)
 
 
 def _tracks(session: Session, recording: Recording, naming: Naming) -> list[Track]:
@@ -143,9 +163,13 @@ def _tracks(session: Session, recording: Recording, naming: Naming) -> list[Trac
 
 
 def _session_table(sessions: list[Session], naming: Naming) -> pd.DataFrame:
+    firsts: dict[str | None, datetime] = {}
+    for s in sessions:
+        if s.start:
+            firsts[s.participant] = min(s.start, firsts.get(s.participant, s.start))
     rows = []
     for s in sessions:
-        first = min((o.start for o in sessions if o.start and o.participant == s.participant), default=None)
+        first = firsts.get(s.participant)
         row: dict[str, Any] = {
             "participant": naming.participant(s.participant),
             "session": naming.session(s.id),

@@ -18,6 +18,7 @@ from sensewalk.kit.link import LinkLostError
 from sensewalk.kit.marks import check_length, read_mark
 from sensewalk.kit.transfer import Erasure, SyncedSession, erase_device, sync_device
 from sensewalk.study.folder import Study
+from sensewalk.study.stored import read_record
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log, progress_row
 
@@ -104,6 +105,8 @@ def start(
     """Start a session on each device, and give its name. `participant` is one ID, or one for each device."""
     opened = Study(study)
     plan = opened.settings.walk
+    if target.all and isinstance(participant, str):
+        _check_one_kit(opened, participant)
 
     def start_one(device: Device) -> str:
         who = (participant if isinstance(participant, str) else participant.get(device.name, "")).strip()
@@ -119,6 +122,16 @@ def start(
         return str(reply["session"])
 
     return fleet.on_each(opened, target, start_one)
+
+
+def _check_one_kit(study: Study, participant: str) -> None:
+    """One person may carry a wearable and a backpack. Two of a kind are more likely two people's."""
+    kinds = {name: read_record(study.devices / f"{name}.json")["kind"] for name in known_devices(study)}
+    if len(set(kinds.values())) < len(kinds):
+        raise InputError(
+            f"--all would record {', '.join(sorted(kinds))} all as {participant}. Name {participant}'s "
+            "devices, or say who wears which: --participant DEVICE=ID, once for each."
+        )
 
 
 def _warn_of_sensors(device: Device) -> None:

@@ -1,21 +1,30 @@
 """Importing recordings, label sheets and participant lists into a study."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from sensewalk.errors import InputError
 from sensewalk.formats.find import Found, find_recordings
-from sensewalk.formats.mapping import MAPPINGS_FILE, Context, load_mappings, mappings_near, save_mappings
-from sensewalk.formats.read import read_found
+from sensewalk.formats.mapping import (
+    MAPPINGS_FILE,
+    Context,
+    Mapping,
+    load_mappings,
+    mappings_near,
+    save_mappings,
+)
 from sensewalk.formats.signal_table import NoSignalError
 from sensewalk.formats.source import File, files_in
 from sensewalk.study.folder import Study
-from sensewalk.study.importing import Imported, add_recording
+from sensewalk.study.importing import Arrival, Imported, Reading, add_recording, read_arrival
 from sensewalk.study.typed_sheets import add_sheet
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import track
+from sensewalk.support.parallel import parallel_map
 
 _OWN_PARTS = ("raw", "derived", "records", "reports", "models", "devices", "exports", "sessions.csv")
+_AT_ONCE = 100  # each zip stays open meanwhile, and macOS allows 256 open files
 
 
 def import_files(
@@ -24,23 +33,21 @@ def import_files(
     """Import files, folders and zips. One that fails is reported in the result, and stops no other."""
     opened = Study(study)
     results: list[Imported] = []
-    sheets = []
-    for found, archive in track(_gather(opened, list(map(Path, paths)), results), "Importing"):
-        path = archive or found.path
-        mappings = [*load_mappings(opened.folder / MAPPINGS_FILE), *mappings_near(path)]
-        context = Context(path, mappings, opened.settings.time_zone)
-        try:
-            recording = read_found(found, context)
-            with opened.locked():
-                who = participant and participant.strip()
-                results.append(
-                    add_recording(opened, found, recording, context, archive=archive, participant=who)
-                )
-                _keep_mapping(opened, context)
-        except NoSignalError as error:
-            sheets.append((found.files[0], context, error))
-        except (InputError, OSError) as error:
-            results.append(Imported(str(path), "failed", notes=[str(error)]))
+    sheets, who = [], participant and participant.strip()
+    arrivals = _arrivals(opened, _gather(opened, list(map(Path, paths)), results))
+    while batch := list(islice(arrivals, _AT_ONCE)):
+        readings = parallel_map(partial(_reading_or_failure, opened), batch, "Importing", prefer="by_pace")
+        for arrival, reading in zip(batch, readings, strict=True):
+            try:
+                if isinstance(reading, Exception):
+                    raise reading
+                with opened.locked():
+                    results.append(add_recording(opened, arrival, reading, who))
+                    _keep_mapping(opened, arrival.context)
+            except NoSignalError as error:
+                sheets.append((arrival.found.files[0], arrival.context, error))
+            except (InputError, OSError) as error:
+                results.append(Imported(str(arrival.context.path), "failed", notes=[str(error)]))
 
     for file, context, no_signal in sheets:  # last, as they refer to the recordings
         try:
@@ -53,11 +60,28 @@ def import_files(
     return results
 
 
-def _gather(study: Study, paths: list[Path], results: list[Imported]) -> list[tuple[Found, Path | None]]:
+def _reading_or_failure(study: Study, arrival: Arrival) -> Reading | Exception:
+    try:
+        return read_arrival(study, arrival)
+    except (InputError, OSError) as error:
+        return error.with_traceback(None)  # which would hold on to all that was read
+
+
+def _arrivals(study: Study, gathered: Iterator[tuple[Found, Path | None]]) -> Iterator[Arrival]:
+    """A file's own mapping also serves those that follow, as it will in later imports."""
+    kept = load_mappings(study.folder / MAPPINGS_FILE)
+    for found, archive in gathered:
+        path = archive or found.path
+        context = Context(path, [*kept, *mappings_near(path)], study.settings.time_zone)
+        if (own := _own_mapping(context)) and own not in kept:
+            kept = [*(mapping for mapping in kept if mapping.file != own.file), own]
+        yield Arrival(found, context, archive)
+
+
+def _gather(study: Study, paths: list[Path], results: list[Imported]) -> Iterator[tuple[Found, Path | None]]:
     """Each recording, with its zip if it has one to itself. What cannot be opened goes into `results`."""
     own = [(study.folder / part).resolve() for part in _OWN_PARTS]
     loose: dict[str, File] = {}  # pooled, as a shell's * names one recording's files one by one
-    recordings: list[tuple[Found, Path | None]] = []
     named = list(paths)
     for path in named:
         try:
@@ -73,7 +97,7 @@ def _gather(study: Study, paths: list[Path], results: list[Imported]) -> list[tu
             loose[files[0].label] = files[0]
         else:
             found = find_recordings(files)[0]
-            recordings += [(one, path if len(found) == 1 and path.is_file() else None) for one in found]
+            yield from ((one, path if len(found) == 1 and path.is_file() else None) for one in found)
             files = [file for one in found for file in one.files]
         if not files:
             results.append(Imported(str(path), "failed", notes=[f"{path} holds nothing to import."]))
@@ -84,12 +108,14 @@ def _gather(study: Study, paths: list[Path], results: list[Imported]) -> list[tu
             found += find_recordings([file])[0]  # named on purpose, so say what is wrong with it
         elif file.name != "study.toml":
             results.append(Imported(file.label, "skipped", notes=["It is not a recording or a table."]))
-    return recordings + [(one, None) for one in found]
+    yield from ((one, None) for one in found)
 
 
 def _keep_mapping(study: Study, context: Context) -> None:
     """A mapping that was saved beside the file now serves the study's later imports."""
-    saved = load_mappings(study.folder / MAPPINGS_FILE)
-    own = [mapping for mapping in context.mappings if mapping.file == context.path.name]
-    if own and own[-1] not in saved:
-        save_mappings(study.folder / MAPPINGS_FILE, own[-1:])
+    if (own := _own_mapping(context)) and own not in load_mappings(study.folder / MAPPINGS_FILE):
+        save_mappings(study.folder / MAPPINGS_FILE, [own])
+
+
+def _own_mapping(context: Context) -> Mapping | None:
+    return next((each for each in reversed(context.mappings) if each.file == context.path.name), None)

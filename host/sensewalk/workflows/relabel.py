@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,9 +13,11 @@ from sensewalk.formats.session_log import read_device_windows
 from sensewalk.learning.models import ModelRef, read_model
 from sensewalk.study.folder import Study
 from sensewalk.study.sessions import Session, list_sessions, read_session
+from sensewalk.study.stored import read_cached, write_cached
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, track
-from sensewalk.workflows.classify import labeller
+from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import log
+from sensewalk.workflows.classify import Labeller, labeller
 
 _KINDS = ("position", "activity")
 
@@ -36,18 +39,27 @@ def relabel(
     if info.name != "motion":
         raise StudyError(f"{model} is a model of {info.name}, and `relabel` takes a motion model.")
     label = labeller(model, hindsight=hindsight and info.pipeline == "motion.gait")
-    results = []
-    for session in track(chosen := _chosen(folder, sessions), "Relabelling", len(chosen)):
-        windows = label(read_session(folder, session))
-        if windows.empty:
-            log.warning("Session %s is too short to label.", session.id)
-            continue
-        windows = _beside_the_devices(windows, session).assign(model_id=info.model_id)
-        write_table(windows, path := folder.derived / session.id / "relabelled.csv")
-        logged = windows.dropna(subset="device_activity")
-        changed = float((logged["activity"] != logged["device_activity"]).mean()) if len(logged) else None
-        results.append(Relabelled(session.id, path, len(windows), changed))
-    return results
+    work = partial(_relabelled, folder, label, info.model_id, hindsight)
+    return list(filter(None, parallel_map(work, _chosen(folder, sessions), "Relabelling", prefer="by_pace")))
+
+
+def _relabelled(
+    study: Study, label: Labeller, model_id: str, hindsight: bool, session: Session
+) -> Relabelled | None:
+    path, inputs = study.derived / session.id / "relabelled.csv", [session.fingerprint, model_id, hindsight]
+    cache = path.with_suffix(".json")
+    if path.exists() and (kept := read_cached(cache, [inputs, path.stat().st_mtime_ns])):
+        return Relabelled(session.id, path, **kept)
+    windows = label(read_session(study, session))
+    if windows.empty:
+        log.warning("Session %s is too short to label.", session.id)
+        return None
+    windows = _beside_the_devices(windows, session).assign(model_id=model_id)
+    write_table(windows, path)
+    logged = windows.dropna(subset="device_activity")
+    changed = float((logged["activity"] != logged["device_activity"]).mean()) if len(logged) else None
+    write_cached(cache, [inputs, path.stat().st_mtime_ns], {"windows": len(windows), "changed": changed})
+    return Relabelled(session.id, path, len(windows), changed)
 
 
 def _chosen(study: Study, names: Sequence[str]) -> list[Session]:

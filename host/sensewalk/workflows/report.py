@@ -1,22 +1,28 @@
 """`sensewalk report`: every session of a study on one page."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sensewalk.errors import InputError, MissingExtraError, StudyError
-from sensewalk.report.page import Page
+from sensewalk.formats.output import check_page_path
+from sensewalk.report.page import Block, Page
 from sensewalk.report.session import add_session
 from sensewalk.report.walks import add_overview, session_heading
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.walks import find_walks
 from sensewalk.study.session_windows import device_windows
-from sensewalk.study.sessions import list_sessions, read_session
+from sensewalk.study.sessions import Session, list_sessions, read_session, readings_keys
+from sensewalk.study.stored import read_cached, write_cached
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, track
+from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import log
 
 if TYPE_CHECKING:
     from sensewalk.geo.city_map import CityMap
+
+_MapFile = tuple[Path, int]  # and when it was last changed
 
 
 @dataclass(frozen=True)
@@ -32,35 +38,75 @@ def report(study: StrPath = ".", *, output: StrPath | None = None) -> Reported:
     """Draw each session's signals, labels and route. Excluded sessions and privacy zones are left out."""
     opened = Study(study)
     target = Path(output) if output else opened.reports / "sessions.html"
-    if target.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so {target} must end in .html.")
+    check_page_path(target)
     listed = list_sessions(opened, excluded=True)
     sessions = [session for session in listed if not session.excluded]
     if not sessions:
         raise StudyError(f"{opened.folder} has no sessions to show. Run `sensewalk sync` or `import` first.")
     walks, warnings = find_walks(sessions)
-    city = _buildings(opened, warnings) if any("location" in s.raw.streams for s in sessions) else None
+    city = _map_file(opened, warnings) if any("location" in s.raw.streams for s in sessions) else None
     for warning in warnings:
         log.warning("%s", warning)
 
     page = Page(opened.settings.name, f"Sessions. Times are in {opened.settings.time_zone}.")
     add_overview(page, opened, walks, [session for session in listed if session.excluded], warnings)
     by_walk = {session.id: session for walk in walks for session in walk.sessions}
-    for session in track(by_walk.values(), "Drawing sessions", len(by_walk)):
-        page.section(session_heading(opened, session))
-        add_session(page, read_session(opened, session), device_windows(session), city=city)
+    keys = readings_keys(opened, sessions)
+    drawings = [_Drawing(opened, session, keys[session.id], city) for session in by_walk.values()]
+    stale = [drawing for drawing in drawings if not drawing.kept()]
+    list(parallel_map(_Drawing.keep, stale, "Drawing sessions", prefer="by_pace"))
+    for drawing in drawings:
+        page.section(session_heading(opened, drawing.session))
+        page.include(drawing.blocks)
     people = {session.participant for session in sessions} - {None}
     opened.record_use(target, [session.participant for session in listed])
     return Reported(page.write(target), len(people), len(walks), len(sessions), warnings)
 
 
-def _buildings(study: Study, warnings: list[str]) -> "CityMap | None":
+@dataclass(frozen=True)
+class _Drawing:
+    """A session's part of the page. It is kept in `derived/`, from where the page takes one at a time."""
+
+    study: Study
+    session: Session
+    reading_key: str
+    city: _MapFile | None
+
+    @property
+    def _cache(self) -> tuple[Path, object]:
+        return self.study.derived / self.session.id / "report.json", [self.reading_key, str(self.city)]
+
+    def kept(self) -> dict[str, Any] | None:
+        return read_cached(*self._cache)
+
+    def keep(self) -> None:
+        write_cached(*self._cache, {"blocks": self._drawn()})
+
+    def blocks(self) -> list[Block]:
+        return list(kept["blocks"]) if (kept := self.kept()) else self._drawn()
+
+    def _drawn(self) -> list[Block]:
+        part, city = Page(self.session.id), _city(self.city) if self.city else None
+        add_session(part, read_session(self.study, self.session), device_windows(self.session), city=city)
+        return part.blocks
+
+
+def _map_file(study: Study, warnings: list[str]) -> _MapFile | None:
     if not study.settings.buildings:
         return None
+    path = (study.folder / study.settings.buildings).resolve()
+    file = path, path.stat().st_mtime_ns if path.exists() else 0
     try:
-        from sensewalk.geo.city_map import read_map
-
-        return read_map(study.folder / study.settings.buildings)
+        _city(file)
     except (InputError, MissingExtraError, OSError) as error:
         warnings.append(f"The maps have no buildings. {error}")
         return None
+    return file
+
+
+@lru_cache(maxsize=1)
+def _city(file: _MapFile) -> "CityMap":
+    """Read once in each process, which costs less than sending it with every session."""
+    from sensewalk.geo.city_map import read_map
+
+    return read_map(file[0])

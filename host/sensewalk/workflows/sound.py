@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sensewalk.errors import InputError
+from sensewalk.formats.output import check_outputs
 from sensewalk.formats.table_stream import streamed_table
 from sensewalk.signals.sound import Measurement, SoundOptions, frame_schema
 from sensewalk.support.files import StrPath
@@ -70,8 +70,7 @@ def sound(
 
     The frames of `indicators` go to `output`, and the ISO 532-1 loudness of every 2 ms to `loudness_output`.
     """
-    if output and loudness_output and Path(output).resolve() == Path(loudness_output).resolve():
-        raise InputError(f"The frames and the loudness would both go to {output}. Give each its own file.")
+    check_outputs([file], output, loudness_output)
     measurement = Measurement(file, SoundOptions(pascal_per_unit, field, layout, sofa), summarise=True)
     names = match_names(indicators, offered_names(measurement.setup))
     if loudness_output and measurement.setup.layout == "surround":

@@ -14,7 +14,7 @@ from sensewalk.analyses.soundscape.differences import Differences, differences
 from sensewalk.analyses.soundscape.model import Method, SoundscapeModel
 from sensewalk.analyses.soundscape.walks import study_walks, walks_corpus, write_scores
 from sensewalk.errors import InputError
-from sensewalk.formats.output import check_table_path, write_table
+from sensewalk.formats.output import check_page_path, check_table_path, write_table
 from sensewalk.report.soundscape import soundscape_page
 from sensewalk.signals.sound import SoundOptions
 from sensewalk.study.folder import Study
@@ -141,8 +141,7 @@ def analyze_soundscape(
 def _check(
     output: StrPath | None, scores: StrPath | None, method: str, block_s: float, *, conflict: bool
 ) -> None:
-    if output and Path(output).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page, so end {output} with .html. Tables go to --scores.")
+    check_page_path(output)
     if scores:
         check_table_path(scores)
     if method not in get_args(Method):

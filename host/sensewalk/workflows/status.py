@@ -11,12 +11,11 @@ from sensewalk.recording import UNITS
 from sensewalk.study.copies import also_held_in
 from sensewalk.study.folder import Study
 from sensewalk.study.labels import label_marks
-from sensewalk.study.quality import quality
+from sensewalk.study.quality import qualities
 from sensewalk.study.sessions import Session, list_in_sheet, survey
 from sensewalk.study.sheets import LABELS, PARTICIPANTS
 from sensewalk.study.withdrawal import purge
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import track
 
 
 @dataclass(frozen=True)
@@ -63,9 +62,9 @@ def status(study: StrPath = ".") -> Status:
     listed = [row["participant"] for row in PARTICIPANTS.rows(opened)]
     lacking, elsewhere = _lacking_streams(used), also_held_in(opened)
 
-    rows = []
-    for session in track(sessions, "Checking signals", len(sessions)):
-        found = quality(opened, session)
+    rows, measured = [], qualities(opened, sessions)
+    for session in sessions:
+        found = measured[session.id]
         missing = [name for name in ("participant", "start") if not getattr(session, name)]
         rows.append(
             SessionStatus(

@@ -1,13 +1,16 @@
 """`sensewalk train arousal`: from labelled recordings to a model that a wearable can run."""
 
-from collections.abc import Collection, Iterator, Sequence
+import operator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from sensewalk.errors import InputError
 from sensewalk.formats.interval_sheet import is_interval_sheet, read_interval_sheet
+from sensewalk.formats.output import check_model_path
 from sensewalk.formats.read import read_recording
 from sensewalk.learning.arousal.training import (
     Scores,
@@ -20,17 +23,16 @@ from sensewalk.learning.arousal.windows import WINDOW_S, Interval, labelled_wind
 from sensewalk.recording import Recording
 from sensewalk.signals.eda.trace import check_unit
 from sensewalk.study.folder import Study
-from sensewalk.study.sessions import list_sessions, read_session
+from sensewalk.study.sessions import Session, list_sessions, read_session
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, track
+from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import log
 from sensewalk_edge.core.physio.arousal import AROUSED
 
 CALM = "calm"
 AROUSED_LABELS = ("aroused", "arousal", "stress", "stressed", "high", "yes", "true", "1")
 CALM_LABELS = ("calm", "baseline", "rest", "relaxed", "neutral", "low", "no", "false", "0")
 LABEL_KINDS = ("arousal", "label", "phase")  # a recording's labels are its marks of the first kind it has
-
-Labelled = tuple[Recording, list[Interval], str]  # and the participant
 
 
 @dataclass(frozen=True)
@@ -51,15 +53,8 @@ def train_arousal(
 
     A source is a sheet of intervals, a recording with marks, or a study. Labels not in `aroused` are calm.
     """
-    if Path(output).suffix.lower() != ".onnx":
-        raise InputError(f"A model is an ONNX file. End the name {output} with .onnx.")
-    tables = []
-    for recording, intervals, participant in track(_labelled(sources), "Computing features"):
-        check_unit(recording.stream("eda"), recording.source)
-        for start_s, _, label in intervals:
-            if start_s > recording.duration_s:
-                log.warning("%s ends before its '%s' at %g s begins.", recording.source, label, start_s)
-        tables.append(labelled_windows(recording, intervals, participant))
+    check_model_path(output)
+    tables = list(parallel_map(operator.call, list(_jobs(sources)), "Computing features", prefer="by_pace"))
     if not sum(map(len, tables)):
         raise InputError(
             "Nothing is labelled. Give a sheet with participant, file, start_s, end_s and label, "
@@ -109,29 +104,33 @@ def _as_study(source: StrPath | Recording) -> Study | None:
     )
 
 
-def _labelled(sources: Sequence[StrPath | Recording]) -> Iterator[Labelled]:
+def _jobs(sources: Sequence[StrPath | Recording]) -> Iterator[Callable[[], pd.DataFrame]]:
+    """For each recording, a call that reads it and gives its labelled windows."""
     for source in sources:
-        if isinstance(source, Recording):
-            yield _by_marks(source)
-        elif study := _as_study(source):
-            recordings = (read_session(study, session) for session in list_sessions(study))
-            yield from (_by_marks(recording) for recording in recordings if "eda" in recording.streams)
-        elif is_interval_sheet(source):
-            yield from _by_sheet(source)
+        if study := _as_study(source):
+            sessions = [session for session in list_sessions(study) if "eda" in session.raw.streams]
+            yield from (partial(_of_session, study, session) for session in sessions)
+        elif isinstance(source, Recording) or not is_interval_sheet(source):
+            yield partial(_by_marks, source)
         else:
-            yield _by_marks(read_recording(source))
+            sheet = read_interval_sheet(source)
+            for problem in sheet.problems:
+                log.warning("%s It is left out.", problem)
+            for (file, participant), rows in sheet.intervals.groupby(["file", "participant"], sort=False):
+                yield partial(_by_sheet, file, rows, participant)
 
 
-def _by_sheet(path: StrPath) -> Iterator[Labelled]:
-    sheet = read_interval_sheet(path)
-    for problem in sheet.problems:
-        log.warning("%s It is left out.", problem)
-    for (file, participant), rows in sheet.intervals.groupby(["file", "participant"], sort=False):
-        intervals = list(rows[["start_s", "end_s", "label"]].itertuples(index=False, name=None))
-        yield read_recording(file), intervals, participant
+def _of_session(study: Study, session: Session) -> pd.DataFrame:
+    return _by_marks(read_session(study, session))
 
 
-def _by_marks(recording: Recording) -> Labelled:
+def _by_sheet(file: Path, rows: pd.DataFrame, participant: str) -> pd.DataFrame:
+    intervals = list(rows[["start_s", "end_s", "label"]].itertuples(index=False, name=None))
+    return _windows(read_recording(file), intervals, participant)
+
+
+def _by_marks(source: StrPath | Recording) -> pd.DataFrame:
+    recording = source if isinstance(source, Recording) else read_recording(source)
     kind = next((kind for kind in LABEL_KINDS if any(mark.kind == kind for mark in recording.marks)), None)
     marks = sorted((mark for mark in recording.marks if mark.kind == kind), key=lambda mark: mark.time_s)
     if not marks:
@@ -142,4 +141,12 @@ def _by_marks(recording: Recording) -> Labelled:
         for mark, end_s in zip(marks, ends_s, strict=False)
         if mark.text
     ]
-    return recording, intervals, recording.participant or recording.source
+    return _windows(recording, intervals, recording.participant or recording.source)
+
+
+def _windows(recording: Recording, intervals: list[Interval], participant: str) -> pd.DataFrame:
+    check_unit(recording.stream("eda"), recording.source)
+    for start_s, _, label in intervals:
+        if start_s > recording.duration_s:
+            log.warning("%s ends before its '%s' at %g s begins.", recording.source, label, start_s)
+    return labelled_windows(recording, intervals, participant)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sensewalk.analyses.state.labels import LabelKind, read_labelled
 from sensewalk.errors import InputError
+from sensewalk.formats.output import check_model_path
 from sensewalk.formats.read import read_recording
 from sensewalk.learning.arousal.training import (
     Scores,
@@ -18,7 +19,8 @@ from sensewalk.learning.arousal.training import (
 from sensewalk.learning.arousal.windows import labelled_windows
 from sensewalk.signals.eda.trace import check_unit
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, track
+from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import log
 from sensewalk.workflows.analyze_state import record_uses
 
 
@@ -36,17 +38,15 @@ def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") 
 
     The sheet's baseline rows are not used: the wearable keeps a running baseline of its own.
     """
-    if Path(output).suffix.lower() != ".onnx":
-        raise InputError(f"A model is an ONNX file. End the name {output} with .onnx.")
+    check_model_path(output)
     rows, labelled = read_labelled(sheet, labels)
     remarks = dict(labelled.problems)
     tables = [pd.DataFrame({"label": []})]
-    files = labelled.sequences.groupby(["file", "participant"], sort=False)
-    for (file, participant), sequences in track(files, "Computing the wearable's features", len(files)):
-        try:
-            windows = _usable_windows(file, participant, sequences)
-        except (InputError, OSError) as error:
-            remarks |= dict.fromkeys(sequences.index, str(error).rstrip("."))
+    files = [own for _, own in labelled.sequences.groupby(["file", "participant"], sort=False)]
+    computed = parallel_map(_usable_windows, files, "Computing the wearable's features", prefer="by_pace")
+    for sequences, windows in zip(files, computed, strict=True):
+        if isinstance(windows, str):
+            remarks |= dict.fromkeys(sequences.index, windows)
             continue
         for row, start_s, end_s in sequences[["start_s", "end_s"]].itertuples():
             if not windows["start_s"].between(start_s, end_s, inclusive="left").any():
@@ -65,9 +65,14 @@ def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") 
     return TrainedState(Path(output), info.model_id, sorted(windows["label"].unique()), scores, problems)
 
 
-def _usable_windows(file: Path, participant: str, sequences: pd.DataFrame) -> pd.DataFrame:
-    recording = read_recording(file)
-    check_unit(recording.stream("eda"), recording.source)
+def _usable_windows(sequences: pd.DataFrame) -> pd.DataFrame | str:
+    """Of one person's sequences in one file, or else why there are none."""
+    file, participant = sequences[["file", "participant"]].iloc[0]
     intervals = sequences[["start_s", "end_s", "label"]].itertuples(index=False, name=None)
-    windows = labelled_windows(recording, intervals, participant)
+    try:
+        recording = read_recording(file)
+        check_unit(recording.stream("eda"), recording.source)
+        windows = labelled_windows(recording, intervals, participant)
+    except (InputError, OSError) as error:
+        return str(error).rstrip(".")
     return windows[windows["usable"]]

@@ -1,21 +1,24 @@
 """A study's fused windows, and the other cuts that the analysis asks for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import pandas as pd
 
 from sensewalk.analyses.arousal.labels import two_classes
-from sensewalk.analyses.arousal.recutting import WINDOW_LENGTHS_S, Cut
+from sensewalk.analyses.arousal.recutting import LAGS_S, WINDOW_LENGTHS_S, Cut
 from sensewalk.analyses.arousal.windows import Question, Windows, understand
 from sensewalk.errors import StudyError
+from sensewalk.formats.layout import column_key
 from sensewalk.recording import Floats
 from sensewalk.signals.eda.analysis import SMALLEST_RESPONSE_US, USABLE_SHARE
 from sensewalk.study.folder import Study
-from sensewalk.study.fusion import Timeline, cut_windows, load_timelines
-from sensewalk.support.progress import track
+from sensewalk.study.fusion import Timeline, cut_in_several_ways, cut_windows, load_timelines
+from sensewalk.support.progress import progress_row, track
 
 LABEL = "arousal_label"
+_WHO_WHEN_WHERE = ("participant", "elapsed_s", "lon", "lat", "heading_deg", "excluded")
 
 
 class StudyWindows:
@@ -36,20 +39,26 @@ class StudyWindows:
         self._study, self._add_view = study, add_view
         self._window_s, self._lag_s, self._as_published = window_s, lag_s, as_published
         warnings: list[str] = []
-        self._timelines = list(load_timelines(study, as_published=as_published, warnings=warnings))
+        measured: dict[str, None] = {}
+
+        def timelines() -> Iterator[Timeline]:
+            for timeline in load_timelines(study, as_published=as_published, warnings=warnings):
+                measured.update(dict.fromkeys(timeline.environment))
+                yield timeline
+
+        source = cut_windows(timelines(), window_s=window_s, lag_s=lag_s, keep_excluded=True)
         if not question.label and not question.outcome:
-            if not any(timeline.eda for timeline in self._timelines):
+            if "scr_per_min" not in source:
                 raise StudyError(
                     f"No walk in {study.folder} has skin conductance. Import it, or name another outcome, "
                     "such as --outcome heart_rate_bpm."
                 )
             question = replace(question, label=LABEL)
         if question.features is None:
-            measured = dict.fromkeys(name for timeline in self._timelines for name in timeline.environment)
             taken = (question.label, question.outcome, *question.factors)
             question = replace(question, features=[name for name in measured if name not in taken])
         self._question = question
-        self.windows = add_view(understand(self._cut(self._timelines, window_s, lag_s), question, window_s))
+        self.windows = add_view(understand(source, question, window_s))
         self.windows.notes += warnings
 
     @property
@@ -76,29 +85,41 @@ class StudyWindows:
         return text + (" Places inside the study's privacy zones were removed." if zones else "")
 
     def by_length(self) -> dict[tuple[str, float], Cut]:
-        chains = {"as given": self._timelines}
+        chains = {"as given": (self._as_published, True)}
         if self._question.label == LABEL:
-            chains = {
-                name: list(load_timelines(self._study, as_published=True, smoothing=smoothing, warnings=[]))
-                for name, smoothing in (("smoothed", True), ("original", False))
-            }
+            chains = {"smoothed": (True, True), "original": (True, False)}
+        # With the time as its outcome, a cut that has no usable label is empty, not an error.
+        question = replace(self._question, outcome="elapsed_s", factors=())
+        lengths = [(length_s, self._lag_s) for length_s in WINDOW_LENGTHS_S]
         cuts: dict[tuple[str, float], Cut] = {}
-        for length_s in track(WINDOW_LENGTHS_S, "Cutting other windows", len(WINDOW_LENGTHS_S)):
-            for name, timelines in chains.items():
-                source = self._cut(timelines, length_s, self._lag_s)
-                # With the time as its outcome, a cut that has no usable label is empty, not an error.
-                question = replace(self._question, outcome="elapsed_s")
+        for name, chain in track(chains.items(), "Cutting other windows", len(chains)):
+            for length_s, source in zip(WINDOW_LENGTHS_S, self._cut(question, lengths, *chain), strict=True):
                 windows = self._add_view(understand(source, question, length_s))
                 table = windows.labelled
                 labels = two_classes(table["aroused"])
                 cuts[name, length_s] = windows.features.loc[table.index], labels, table["participant"]
-        return cuts
+        return {(name, length_s): cuts[name, length_s] for length_s in WINDOW_LENGTHS_S for name in chains}
 
     def lagged(self, lag_s: float) -> Floats:
-        return understand(
-            self._cut(self._timelines, self._window_s, lag_s), self._question, self._window_s
-        ).outcome
+        return self._outcomes_by_lag[lag_s]
 
-    @staticmethod
-    def _cut(timelines: list[Timeline], window_s: float, lag_s: float) -> pd.DataFrame:
-        return cut_windows(timelines, window_s=window_s, lag_s=lag_s, keep_excluded=True)
+    @cached_property
+    def _outcomes_by_lag(self) -> dict[float, Floats]:
+        question = replace(self._question, features=(), factors=())
+        with progress_row("Cutting with other lags"):
+            sources = self._cut(question, [(self._window_s, lag_s) for lag_s in LAGS_S], self._as_published)
+            outcomes = [understand(source, question, self._window_s).outcome for source in sources]
+        return dict(zip(LAGS_S, outcomes, strict=True))
+
+    def _cut(
+        self,
+        question: Question,
+        cuts: Sequence[tuple[float, float]],
+        as_published: bool,
+        smoothing: bool = True,
+    ) -> Iterator[pd.DataFrame]:
+        """The walks are read again, since a large study's would not fit in memory."""
+        names = (*_WHO_WHEN_WHERE, question.label, question.outcome, *(question.features or ()))
+        keys = {column_key(name) for name in names if name}
+        timelines = load_timelines(self._study, as_published=as_published, smoothing=smoothing, warnings=[])
+        return cut_in_several_ways(timelines, cuts, lambda name: column_key(name) in keys)

@@ -1,6 +1,7 @@
 """A study's walks as a corpus: the indicators that the backpack logged each second."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from sensewalk.study.folder import Study
 from sensewalk.study.fusion.faults import find_faults
 from sensewalk.study.session_windows import write_derived
 from sensewalk.study.sessions import Session, list_sessions, read_session
-from sensewalk.support.progress import track
+from sensewalk.support.parallel import parallel_map
 
 STREAM = "sound_indicators"
 _BY_DATASHEET = (
@@ -48,7 +49,7 @@ def study_walks(study: Study) -> list[Walk]:
             f"No session of {study.folder} holds sound indicators. Name audio files, or put "
             '`indicators = ["live"]` in the backpack\'s table in study.toml and flash it.'
         )
-    return [Walk(study, session) for session in track(sessions, "Reading walks", len(sessions))]
+    return list(parallel_map(partial(Walk, study), sessions, "Reading walks", prefer="by_pace"))
 
 
 def walks_corpus(walks: list[Walk], choice: Choice) -> Corpus:

@@ -21,7 +21,8 @@ from sensewalk.signals.state_features import (
     state_features,
 )
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, track
+from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import log
 
 FEWEST_PEOPLE = 3  # one to meet, one to choose a classifier on, and one to train on
 MOST_SEQUENCES = 5000
@@ -100,30 +101,35 @@ def read_sequences(sheet_path: StrPath, kind: LabelKind = "auto") -> Sequences:
 def _measure(intervals: pd.DataFrame, remarks: dict[int, list[str]]) -> pd.DataFrame:
     """The features of each row that has any."""
     measured = {}
-    files = intervals.groupby("file", sort=False)
-    for path, rows in track(files, "Measuring the sequences", len(files)):
-        try:
-            recording = _physiology(path)
-        except (InputError, OSError) as error:
-            for row in rows.index:
-                remarks[row].append(str(error).rstrip("."))
-            continue
-        for row, start_s, end_s, label in rows[["start_s", "end_s", "label"]].itertuples():
-            length_s = min(end_s, recording.duration_s) - start_s
-            remark = _remark_on_length(
-                BASELINE if label == BASELINE else "sequence", length_s, end_s, recording
-            )
-            found = [remark] if remark else []
-            if length_s >= SHORTEST_S:
-                features = state_features(recording, start_s, end_s)
-                found += features.faults.values()
-                if np.isfinite(list(features.values.values())).any():
-                    measured[row] = features.values
-                else:
-                    found.append("no signal is usable, so it is left out")
-            if found:
-                remarks[row] += found
+    files = [rows for _, rows in intervals.groupby("file", sort=False)]
+    for values, found in parallel_map(_measure_file, files, "Measuring the sequences", prefer="by_pace"):
+        measured.update(values)
+        for row, texts in found.items():
+            remarks[row] += texts
     return pd.DataFrame.from_dict(measured, orient="index", columns=list(FEATURES), dtype=float)
+
+
+def _measure_file(rows: pd.DataFrame) -> tuple[dict[int, dict[str, float]], dict[int, list[str]]]:
+    """The features of one file's rows, and the remarks on them."""
+    try:
+        recording = _physiology(rows["file"].iloc[0])
+    except (InputError, OSError) as error:
+        return {}, {row: [str(error).rstrip(".")] for row in rows.index}
+    measured, remarks = {}, {}
+    for row, start_s, end_s, label in rows[["start_s", "end_s", "label"]].itertuples():
+        length_s = min(end_s, recording.duration_s) - start_s
+        remark = _remark_on_length(BASELINE if label == BASELINE else "sequence", length_s, end_s, recording)
+        found = [remark] if remark else []
+        if length_s >= SHORTEST_S:
+            features = state_features(recording, start_s, end_s)
+            found += features.faults.values()
+            if np.isfinite(list(features.values.values())).any():
+                measured[row] = features.values
+            else:
+                found.append("no signal is usable, so it is left out")
+        if found:
+            remarks[row] = found
+    return measured, remarks
 
 
 def _physiology(path: Path) -> Recording:

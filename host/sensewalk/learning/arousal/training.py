@@ -1,13 +1,14 @@
 """Fitting a state model to labelled windows, and scoring it on people whom it has not seen."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score, roc_auc_score
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -16,6 +17,7 @@ from sensewalk.errors import InputError
 from sensewalk.learning.arousal.windows import FEATURE_NAMES, WINDOW_S
 from sensewalk.learning.export import Head, export_model
 from sensewalk.support.files import StrPath
+from sensewalk.support.parallel import parallel_map
 from sensewalk_edge.core.physio.arousal import AROUSED, HEAD
 from sensewalk_edge.core.physio.wearer import FEATURES
 from sensewalk_edge.core.streams import EDA
@@ -69,17 +71,20 @@ def check_windows(windows: pd.DataFrame) -> None:
 
 def held_out_predictions(windows: pd.DataFrame) -> pd.DataFrame:
     """The windows with `predicted` and `arousal`, each from a model that never saw its person."""
-    table = windows.reset_index(drop=True).assign(predicted="", arousal=np.nan)
-    for train_rows, test_rows in _folds(table):
-        train, test = table.iloc[train_rows], table.iloc[test_rows]
-        if train["label"].nunique() < 2:
-            table.loc[test_rows, "predicted"] = train["label"].iloc[0]
-            continue
-        classifier = fit_classifier(train)
-        shares = pd.DataFrame(classifier.predict_proba(feature_rows(test)), test_rows, classifier.classes_)
-        table.loc[test_rows, "predicted"] = shares.idxmax(axis=1)
-        table.loc[test_rows, "arousal"] = shares.get(AROUSED, np.nan)
-    return table
+    table = windows.reset_index(drop=True)
+    folds = parallel_map(
+        partial(_held_out, table), _folds(table), "Scoring on unseen people", prefer="by_pace"
+    )
+    return pd.concat(folds).sort_index()
+
+
+def _held_out(windows: pd.DataFrame, fold: Any) -> pd.DataFrame:
+    train, test = (windows.iloc[rows] for rows in fold)
+    if train["label"].nunique() < 2:
+        return test.assign(predicted=train["label"].iloc[0], arousal=np.nan)
+    classifier = fit_classifier(train)
+    shares = pd.DataFrame(classifier.predict_proba(feature_rows(test)), test.index, classifier.classes_)
+    return test.assign(predicted=shares.idxmax(axis=1), arousal=shares.get(AROUSED, np.nan))
 
 
 def _folds(windows: pd.DataFrame) -> list[Any]:
@@ -89,9 +94,16 @@ def _folds(windows: pd.DataFrame) -> list[Any]:
 
 def _elapsed_time_accuracy(windows: pd.DataFrame) -> float:
     """How far a fixed protocol gives its labels away."""
-    clock = DecisionTreeClassifier(max_leaf_nodes=8, random_state=0)
-    times_s, labels = windows[["start_s"]].to_numpy(), windows["label"].to_numpy(str)
-    return float(np.mean(cross_val_predict(clock, times_s, labels, cv=_folds(windows)) == labels))
+    times_s, labels = windows[["start_s"]].to_numpy(), pd.factorize(windows["label"], sort=True)[0]
+
+    def right(fold: Any) -> int:
+        train, test = fold
+        clock = DecisionTreeClassifier(max_leaf_nodes=8, random_state=0).fit(times_s[train], labels[train])
+        return int(np.sum(clock.predict(times_s[test]) == labels[test]))
+
+    return sum(parallel_map(right, _folds(windows), "Scoring the clock alone", prefer="threads")) / len(
+        labels
+    )
 
 
 def scores_of(predictions: pd.DataFrame) -> Scores:

@@ -1,5 +1,10 @@
 """What was excluded and why, and a page for each walk."""
 
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -8,8 +13,20 @@ from matplotlib.patches import Patch
 from sensewalk.analyses.arousal.windows import LABEL, OUTCOME, WHOLE_WINDOW, Windows
 from sensewalk.report.arousal.wording import Outcome, counted, percent
 from sensewalk.report.figures import GREY, PALETTE, styled_figure
-from sensewalk.report.page import Page
-from sensewalk.support.progress import track
+from sensewalk.report.page import Block, Page
+from sensewalk.support.parallel import parallel_map
+
+
+@dataclass(frozen=True)
+class _Look:
+    """What the figures of all walks share."""
+
+    outcome: str
+    low: float
+    high: float
+    ticks: list[str]  # for `high` and `low`
+    window_s: float
+    colours: dict[str, str]  # by the reason for an omission
 
 
 def add_exclusions(page: Page, windows: Windows) -> None:
@@ -41,22 +58,29 @@ def add_walk_pages(page: Page, windows: Windows) -> None:
     page.table(summary, "Windows with a usable outcome, and its mean.", name="walks")
     reasons = windows.omissions["reason"].value_counts().index
     colours = {reason: (GREY, *PALETTE[1:])[at % len(PALETTE)] for at, reason in enumerate(reasons)}
-    for row in track(summary.itertuples(), "Drawing each walk", len(summary)):
-        table, omissions = walks[row.walk]
-        page.subsection(f"Walk {row.walk}")
-        page.paragraph(
-            f"{counted(row.usable, 'usable window')} of {row.windows:,} "
-            f"({percent(row.usable / row.windows)})."
-        )
-        lacking = omissions.groupby(["what", "reason"], sort=False).size()
-        missing = "; ".join(f"{what}, {reason}: {count}" for (what, reason), count in lacking.items())
-        text = f"Windows excluded. {missing[0].upper()}{missing[1:]}." if missing else "Nothing was excluded."
-        if "elapsed_s" in table:
-            page.figure(
-                _walk_figure(table, omissions, windows, colours), text, name=f"walk_{row.Index + 1:03d}"
-            )
-        else:
-            page.paragraph(text)
+    low, high = windows.table["outcome"].min(), windows.table["outcome"].max()
+    ticks = ["aroused", "not aroused"] if windows.outcome_name is None else [f"{high:.3g}", f"{low:.3g}"]
+    draw = partial(_walk_page, _Look(Outcome.of(windows).name, low, high, ticks, windows.window_s, colours))
+    jobs = [(number, row, *walks[row["walk"]]) for number, row in enumerate(summary.to_dict("records"), 1)]
+    page.include(lambda: chain.from_iterable(parallel_map(draw, jobs, "Drawing each walk", prefer="by_pace")))
+
+
+def _walk_page(look: _Look, job: tuple[int, dict[Any, Any], pd.DataFrame, pd.DataFrame]) -> list[Block]:
+    number, row, table, omissions = job
+    page = Page(f"Walk {row['walk']}")
+    page.subsection(page.title)
+    page.paragraph(
+        f"{counted(row['usable'], 'usable window')} of {row['windows']:,} "
+        f"({percent(row['usable'] / row['windows'])})."
+    )
+    lacking = omissions.groupby(["what", "reason"], sort=False).size()
+    missing = "; ".join(f"{what}, {reason}: {count}" for (what, reason), count in lacking.items())
+    text = f"Windows excluded. {missing[0].upper()}{missing[1:]}." if missing else "Nothing was excluded."
+    if "elapsed_s" in table:
+        page.figure(_walk_figure(table, omissions, look), text, name=f"walk_{number:03d}")
+    else:
+        page.paragraph(text)
+    return page.blocks
 
 
 def _summary(name: str, table: pd.DataFrame, omissions: pd.DataFrame, needed: str) -> dict[str, object]:
@@ -70,20 +94,17 @@ def _summary(name: str, table: pd.DataFrame, omissions: pd.DataFrame, needed: st
     }
 
 
-def _walk_figure(
-    table: pd.DataFrame, omissions: pd.DataFrame, windows: Windows, colours: dict[str, str]
-) -> Figure:
+def _walk_figure(table: pd.DataFrame, omissions: pd.DataFrame, look: _Look) -> Figure:
     """The outcome over the walk, above a band for each thing that is missing."""
     omissions = omissions.dropna(subset="elapsed_s")
-    lacking, width_min = list(omissions["what"].unique()), windows.window_s / 60
-    low, high = windows.table["outcome"].min(), windows.table["outcome"].max()
+    lacking, width_min = list(omissions["what"].unique()), look.window_s / 60
     height_in = 1.25 + 0.16 * len(lacking)
     with styled_figure(height_in) as figure:
         figure.set_layout_engine("none")  # laying out is most of a small figure's time
         axes = figure.add_axes((0.13, 0.42 / height_in, 0.68, 1 - 0.48 / height_in))
         shown = table.dropna(subset="outcome")
-        gaps = np.flatnonzero(np.diff(shown["elapsed_s"]) > 1.5 * windows.window_s) + 1
-        heights = 4 * (shown["outcome"].to_numpy() - low) / ((high - low) or 1)
+        gaps = np.flatnonzero(np.diff(shown["elapsed_s"]) > 1.5 * look.window_s) + 1
+        heights = 4 * (shown["outcome"].to_numpy() - look.low) / ((look.high - look.low) or 1)
         minutes = shown["elapsed_s"].to_numpy() / 60 + width_min / 2
         axes.plot(
             np.insert(minutes, gaps, np.nan),
@@ -95,17 +116,17 @@ def _walk_figure(
             starts = np.sort(rows["elapsed_s"]) / 60
             runs = np.split(starts, np.flatnonzero(np.diff(starts) > 1.5 * width_min) + 1)
             spans = [(run[0], run[-1] - run[0] + width_min) for run in runs]
-            axes.broken_barh(spans, (-1.4 - lacking.index(what), 0.8), facecolor=colours[reason])
-        scale = ["aroused", "not aroused"] if windows.outcome_name is None else [f"{high:.3g}", f"{low:.3g}"]
+            axes.broken_barh(spans, (-1.4 - lacking.index(what), 0.8), facecolor=look.colours[reason])
         axes.set_yticks(
-            [4, 0, *(-1 - np.arange(len(lacking)))], [*scale, *(name[:20] for name in lacking)], fontsize=8
+            [4, 0, *(-1 - np.arange(len(lacking)))],
+            [*look.ticks, *(name[:20] for name in lacking)],
+            fontsize=8,
         )
-        axes.set(
-            ylim=(-0.6 - len(lacking), 4.4), xlabel=f"{Outcome.of(windows).name}, by minutes into the walk"
-        )
+        axes.set(ylim=(-0.6 - len(lacking), 4.4), xlabel=f"{look.outcome}, by minutes into the walk")
         if lacking:
             keys = [
-                Patch(color=colours[reason], label=reason[:28]) for reason in omissions["reason"].unique()
+                Patch(color=look.colours[reason], label=reason[:28])
+                for reason in omissions["reason"].unique()
             ]
             figure.legend(
                 handles=keys, loc="upper left", bbox_to_anchor=(0.81, 1), fontsize=7, labelspacing=0.2

@@ -13,13 +13,10 @@ from sensewalk.signals.eda.trace import Trace
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.cache import Entry, Stored
 from sensewalk.study.fusion.session_seconds import motion_blob, session_seconds
-from sensewalk.study.labels import label_marks
-from sensewalk.study.sessions import Session, read_session
-from sensewalk.study.sheets import LABELS
+from sensewalk.study.sessions import Session, read_session, readings_keys
 from sensewalk.study.stored import code_digest, digest
 from sensewalk.support.parallel import parallel_map
 
-_WORTH_PROCESSES_S = 24 * 3600  # of recordings; less is done before worker processes have started
 _EDA_ARRAYS = ("tonic_us", "phasic_us", "driver_us")
 
 
@@ -38,21 +35,19 @@ class Job:
 
 def prepare(study: Study, sessions: list[Session], *, as_published: bool, smoothing: bool) -> dict[str, Job]:
     """Bring each session's cache up to date. The jobs, by session, are for `results`."""
-    labels, zones = LABELS.numbered(study), [zone.model_dump() for zone in study.settings.privacy_zones]
+    readings = readings_keys(study, sessions)
     chain = ("published" if smoothing else "published-unsmoothed") if as_published else "default"
     moves = any("acceleration" in session.raw.streams for session in sessions)
     model = hashlib.sha256(motion_blob()).hexdigest() if moves else None
     jobs = {}
     for session in sessions:
         folder, key = study.derived / session.id / "fusion", digest([code_digest(), session.fingerprint])
-        marks = [vars(mark) for mark in label_marks(study, labels, *session.label_context)]
-        inputs = [key, marks, zones, study.settings.secret, "acceleration" in session.raw.streams and model]
+        inputs = [key, readings[session.id], "acceleration" in session.raw.streams and model]
         seconds = Entry(folder / "seconds.parquet", digest(inputs))
         eda = Entry(folder / f"eda-{chain}.parquet", key) if "eda" in session.raw.streams else None
         jobs[session.id] = Job(study, session, as_published, smoothing, seconds, eda)
-    if stale := [job for job in jobs.values() if not job.is_done()]:
-        is_long = sum(job.session.duration_s for job in stale) > _WORTH_PROCESSES_S
-        list(parallel_map(_run, stale, "Preparing sessions", prefer="processes" if is_long else "threads"))
+    stale = [job for job in jobs.values() if not job.is_done()]
+    list(parallel_map(_run, stale, "Preparing sessions", prefer="by_pace"))
     return jobs
 
 

@@ -1,7 +1,7 @@
 """Timelines cut into windows: the mean environment, paired with the body's response."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -63,8 +63,23 @@ def cut_windows(
     gives the same rows.
     """
     check_cut(window_s, lag_s)
-    walks = [_cut(timeline, window_s, lag_s, keep_excluded) for timeline in timelines]
-    names = dict.fromkeys([*_LEADING, *(name for walk in walks for name in walk)])
+    return _table([_cut(timeline, window_s, lag_s, keep_excluded) for timeline in timelines], _LEADING)
+
+
+def cut_in_several_ways(
+    timelines: Iterable[Timeline], cuts: Sequence[tuple[float, float]], is_wanted: Callable[[str], bool]
+) -> Iterator[pd.DataFrame]:
+    """All windows for each `(window_s, lag_s)`, with the wanted columns, from one pass over the walks."""
+    tables: list[list[Columns]] = [[] for _ in cuts]
+    for timeline in timelines:
+        for (window_s, lag_s), walks in zip(cuts, tables, strict=True):
+            columns = _cut(timeline, window_s, lag_s, keep_excluded=True)
+            walks.append({name: columns[name] for name in columns if name == "session" or is_wanted(name)})
+    return (_table(walks, ["session"]) for walks in tables)
+
+
+def _table(walks: list[Columns], leading: Sequence[str]) -> pd.DataFrame:
+    names = dict.fromkeys([*leading, *(name for walk in walks for name in walk)])
     ordered = sorted(names, key=lambda name: name.endswith(REASON))
     counts = [len(walk["session"]) for walk in walks]
     return pd.DataFrame({name: _stacked(name, walks, counts) for name in ordered}, copy=False)

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from sensewalk.errors import InputError
+from sensewalk.formats.output import check_page_path
 from sensewalk.support.files import StrPath
 
 
 def page_path(output: StrPath | None, study: StrPath, name: str) -> Path:
-    if output and Path(output).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The result is a page, so end {output} with .html.")
+    check_page_path(output)
     return Path(output or Path(study, "reports", f"{name}.html"))
 
 
@@ -20,8 +20,3 @@ def beside(page: Path, suffix: str, opening: str) -> Path:
             if file.read(len(opening)) != opening:
                 raise InputError(f"The page's data would replace {path}. Give -o another name.")
     return path
-
-
-def check_not_input(output: StrPath, table: StrPath | None) -> None:
-    if table and Path(output).resolve() == Path(table).resolve():
-        raise InputError(f"The result would replace {table}. Give -o another name.")

@@ -14,11 +14,11 @@ from sensewalk.analyses.places.model import HeadScore, PreferenceModel, model_pa
 from sensewalk.analyses.places.preference_map import GEOJSON_OPENING, as_geojson, combine
 from sensewalk.analyses.places.ratings import check_person, rating_by_image, ratings_path, read_ratings
 from sensewalk.errors import InputError
-from sensewalk.formats.output import check_table_path, write_table
+from sensewalk.formats.output import check_model_path, check_outputs, write_table
 from sensewalk.support.files import StrPath, write_text
 from sensewalk.support.progress import log
 from sensewalk.workflows.places.index import warn_of_skipped
-from sensewalk.workflows.places.outputs import beside, check_not_input, page_path
+from sensewalk.workflows.places.outputs import beside, page_path
 from sensewalk.workflows.places.study import buildings, check_taking_part, public_images, record_use
 
 
@@ -63,9 +63,7 @@ def train(
         ratings, output = ratings or ratings_path(study, person), output or model_path(study, person)
     if not ratings or not output:
         raise InputError("Give --person, or both --ratings and -o.")
-    if Path(output).suffix.lower() in (".csv", ".xlsx", ".parquet"):
-        raise InputError(f"{output} is a table's name. End the model's name with .onnx.")
-    check_not_input(output, ratings)
+    check_model_path(output)
     if person and not Path(ratings).exists():
         raise InputError(f"{ratings} does not exist. Run `sensewalk places rate --person {person}` first.")
     answers = read_ratings(ratings, column, person)
@@ -95,9 +93,7 @@ def predict(
     encoder: str | None = None,
 ) -> Predicted:
     """Each image's predicted rating. `encoder` says where the model's own weights are, if they have moved."""
-    if output:
-        check_table_path(output)
-        check_not_input(output, positions)
+    check_outputs([positions], output)
     personal = PreferenceModel(model)
     network = Encoder(encoder or personal.encoder)
     personal.check_features(network.features, network.name)
