@@ -18,7 +18,7 @@ from sensewalk.kit.link import LinkLostError
 from sensewalk.kit.marks import check_length, read_mark
 from sensewalk.kit.transfer import Erasure, SyncedSession, erase_device, sync_device
 from sensewalk.study.folder import Study
-from sensewalk.study.stored import read_record
+from sensewalk.study.stored import records_in
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log, progress_row
 
@@ -126,7 +126,7 @@ def start(
 
 def _check_one_kit(study: Study, participant: str) -> None:
     """One person may carry a wearable and a backpack. Two of a kind are more likely two people's."""
-    kinds = {name: read_record(study.devices / f"{name}.json")["kind"] for name in known_devices(study)}
+    kinds = {path.stem: entry["kind"] for path, entry in records_in(study.devices).items()}
     if len(set(kinds.values())) < len(kinds):
         raise InputError(
             f"--all would record {', '.join(sorted(kinds))} all as {participant}. Name {participant}'s "
