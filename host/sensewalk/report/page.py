@@ -13,6 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sensewalk.formats.output import write_table
+from sensewalk.report.tables import laid_out
 from sensewalk.support.files import StrPath, replacing, write_bytes
 
 Block = dict[str, Any]
@@ -49,11 +50,12 @@ class Page:
     def key_figures(self, values_by_label: dict[str, str]) -> None:
         self.blocks.append({"kind": "key_figures", "figures": values_by_label})
 
-    def table(self, table: pd.DataFrame, caption: str = "", *, name: str = "") -> None:
-        """A table; one with a `name` can also be saved as CSV."""
-        html = table.to_html(index=False, border=0, na_rep="–", float_format=_readable, escape=True)
+    def table(self, table: pd.DataFrame, caption: str = "", *, name: str = "", folded: str = "") -> None:
+        """A table; one with a `name` can also be saved as CSV. One that is `folded` opens from that line."""
         saved = {"name": name, "table": table} if name else {}
-        self.blocks.append({"kind": "table", "html": html, "caption": caption, **saved})
+        self.blocks.append(
+            {"kind": "table", **laid_out(table), "caption": caption, "folded": folded, **saved}
+        )
 
     def figure(self, figure: Figure, caption: str, *, name: str = "") -> None:
         """A figure; one with a `name` can also be saved as SVG."""
@@ -88,7 +90,3 @@ class Page:
                 elif files and block.get("name"):
                     write_table(block["table"], files / f"{block['name']}.csv")
                 yield block
-
-
-def _readable(number: float) -> str:
-    return f"{number:.3g}" if abs(number) < 100 else f"{number:,.0f}"

@@ -13,6 +13,8 @@ from sensewalk.analyses.places.alphabet import Alphabet
 from sensewalk.analyses.places.model import PreferenceModel, untrained_sentence
 from sensewalk.report.page import Page
 from sensewalk.report.place_figures import city_figure, mosaic_figure, strip_figure
+from sensewalk.support.progress import progress_row
+from sensewalk.support.words import counted
 
 if TYPE_CHECKING:  # needs the geo extra, which a map without buildings does not
     from sensewalk.geo.city_map import CityMap
@@ -66,6 +68,7 @@ def add_alphabet(
     _note_unplaced(page, len(images) - len(placed))
 
 
+@progress_row("Drawing the maps")
 def preference_page(
     name: str, model: PreferenceModel, places: pd.DataFrame, images: pd.DataFrame, buildings: "CityMap | None"
 ) -> Page:
@@ -94,6 +97,11 @@ def preference_page(
         rows = places[places["city"] == city]
         best, worst = rows.head(_SHOWN), rows.iloc[_SHOWN:].tail(_SHOWN)
         imagery = images.loc[rows["tile_row"].dropna()]
+        symbols = (
+            "A square is an aerial tile, combined with its photos if it has any. Dots are other photos."
+            if len(imagery)
+            else "A dot is a spot with photos."
+        )
         page.section(city)
         page.figure(
             city_figure(
@@ -104,14 +112,15 @@ def preference_page(
                 scale=scale,
                 numbered=len(best),
             ),
-            "A square is an aerial tile, combined with its photos if it has any. Dots are photos outside "
-            "the tiles. All cities share the colour scale. North is up.",
+            f"{symbols} Numbers mark the most liked. All cities share the colour scale. North is up.",
         )
-        titles = [f"{rank}: {value:.3g}" for rank, value in enumerate(best["preference"], 1)]
-        page.figure(strip_figure(images.loc[best["row"]], titles), "The most liked places.")
+        titles = [f"{rank}: {value:#.3g}" for rank, value in enumerate(best["preference"], 1)]
+        page.figure(
+            strip_figure(images.loc[best["row"]], titles), "The most liked places: rank and predicted rating."
+        )
         page.table(_listing(best, "preference", "basis"))
         if len(worst):
-            titles = [f"{value:.3g}" for value in worst["preference"]]
+            titles = [f"{value:#.3g}" for value in worst["preference"]]
             page.figure(strip_figure(images.loc[worst["row"]], titles), "The least liked places.")
     return page
 
@@ -119,14 +128,14 @@ def preference_page(
 def alike_page(example: pd.DataFrame, matches: pd.DataFrame) -> Page:
     page = Page("More places like this one", example["file"].iloc[0])
     titles = ["This one", *(f"{rank}: {value:.2f}" for rank, value in enumerate(matches["similarity"], 1))]
-    page.figure(strip_figure(pd.concat([example, matches]), titles), "Similarity is at most 1.")
+    page.figure(strip_figure(pd.concat([example, matches]), titles), "Rank, and similarity (at most 1).")
     page.table(_listing(matches, "city", "similarity"))
     return page
 
 
 def _note_unplaced(page: Page, count: int) -> None:
     if count:
-        page.paragraph(f"{count:,} images have no position, and are on no map.")
+        page.paragraph(f"On no map, for want of a position: {counted(count, 'image')}.")
 
 
 def _listing(rows: pd.DataFrame, *columns: str) -> pd.DataFrame:

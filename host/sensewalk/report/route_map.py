@@ -34,7 +34,7 @@ def route_figure(
     xy_m = city.frame.to_metres(lon, lat) if city else local_metres(lon, lat)
     steps = np.stack([xy_m[:-1], xy_m[1:]], axis=1)
     walked = np.linalg.norm(np.diff(xy_m, axis=0), axis=1) <= _MOST_STEP_M
-    with styled_figure(6) as figure:
+    with styled_figure(4.6, 7) as figure:
         axes = figure.subplots()
         draw_base_map(axes, xy_m, city)
         line = LineCollection(list(steps[walked]), colors=PALETTE[0], linewidths=3, capstyle="round")

@@ -4,35 +4,31 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from sensewalk.formats.window_table import UNKNOWN
-from sensewalk.recording import EVENT, Floats, Recording, Stream
-from sensewalk.report.figures import GREY, PAGE_WIDTH_IN, PALETTE, styled_figure
+from sensewalk.recording import EVENT, Recording
 from sensewalk.report.page import Page
 from sensewalk.report.route_map import route_figure
-from sensewalk.signals.eda.trace import runs
-from sensewalk.study.fusion.faults import Texts, find_faults
+from sensewalk.report.session_figure import LANE_KINDS, session_figure, stream_title
 from sensewalk.study.fusion.seconds import bridge_limit_s, interpolated
+from sensewalk.support.words import counted
 
 if TYPE_CHECKING:
     from sensewalk.geo.city_map import CityMap
 
-_TRACE_BINS = 1200
-_MINUTES_FROM_S = 300
 _LABEL_KINDS = ("position", "activity")
 _MOST_ROWS = 50
+_MOST_UNFOLDED_ROWS = 8
 _MOST_FIXES = 10_000
-_TITLE_IN, _AXIS_IN, _LETTER_IN = 0.33, 0.5, 0.08
-_LONGEST_LABEL = 30
-_SIGNAL_COLOUR = "#33415c"
-
-Spans = list[tuple[float, float, str]]
 
 
 def add_session(
-    page: Page, recording: Recording, windows: dict[str, pd.DataFrame], *, city: "CityMap | None" = None
+    page: Page,
+    recording: Recording,
+    windows: dict[str, pd.DataFrame],
+    *,
+    city: "CityMap | None" = None,
+    with_route: bool = True,
 ) -> None:
     """`windows` holds what each of the device's models logged, by the model's name."""
     motion = windows.get("motion", pd.DataFrame())
@@ -42,11 +38,12 @@ def add_session(
             key_figures[f"Main {kind}"] = known.mode()[0]
     if "steps" in motion:
         key_figures["Steps"] = f"{motion['steps'].sum():,.0f}"
-    key_figures["Gaps"] = str(len(recording.gaps))
+    key_figures["Gaps"] = str(_interruptions(recording))
     page.key_figures(key_figures)
     if set(recording.streams) != {"location"}:
         page.figure(session_figure(recording, windows), _caption(recording, windows))
-    _add_route(page, recording, city)
+    if with_route:
+        _add_route(page, recording, city)
     if recording.notes:
         page.bullets(recording.notes)
     if "activity" in motion and len(motion):
@@ -55,13 +52,13 @@ def add_session(
             {"activity": shares.index, "share of windows": [f"{share:.0%}" for share in shares]}
         )
         page.table(table, f"From {len(motion):,} windows.")
+    marks = [mark for mark in recording.marks if mark.kind not in LANE_KINDS]
     _add_rows(
-        page,
-        [{"time_s": mark.time_s, "mark": mark.text} for mark in recording.marks if mark.kind == EVENT],
-        "marks",
+        page, [{"time_s": mark.time_s, "kind": mark.kind, "mark": mark.text} for mark in marks], "marks"
     )
     _add_rows(page, [vars(gap) for gap in recording.gaps], "gaps, across which no window was made")
     page.paragraph(_provenance(recording.provenance))
+    _add_sensors(page, recording.provenance.get("sensors", {}))
 
 
 def _add_route(page: Page, recording: Recording, city: "CityMap | None") -> None:
@@ -83,12 +80,17 @@ def _add_route(page: Page, recording: Recording, city: "CityMap | None") -> None
 def _add_rows(page: Page, rows: list[dict[str, Any]], what: str) -> None:
     if rows:
         shown = f"The first {_MOST_ROWS} of {len(rows):,}" if len(rows) > _MOST_ROWS else "The"
-        page.table(pd.DataFrame(rows[:_MOST_ROWS]), f"{shown} {what}.")
+        folded = f"{len(rows):,} {what.partition(',')[0]}" if len(rows) > _MOST_UNFOLDED_ROWS else ""
+        page.table(pd.DataFrame(rows[:_MOST_ROWS]), f"{shown} {what}.", folded=folded)
 
 
-def _title(stream: str) -> str:
-    titles = {"eda": "Skin conductance", "ppg": "PPG", "bvp_1hz": "Pulse wave, once a second"}
-    return titles.get(stream, stream.replace("_", " ").capitalize())
+def _interruptions(recording: Recording) -> int:
+    """Gaps that overlap count once: a power cut leaves one in every stream."""
+    count, until_s = 0, -np.inf
+    for gap in sorted(recording.gaps, key=lambda gap: gap.start_s):
+        count += bool(gap.start_s > until_s)
+        until_s = max(until_s, gap.end_s)
+    return count
 
 
 def _duration(seconds: float) -> str:
@@ -101,6 +103,8 @@ def _caption(recording: Recording, windows: dict[str, pd.DataFrame]) -> str:
     )
     if any(mark.kind in _LABEL_KINDS for mark in recording.marks):
         caption += " A pale band is the true label."
+    if any(mark.kind == EVENT for mark in recording.marks):
+        caption += " Orange lines are events."
     return caption + (" Grey columns are gaps." if recording.gaps else "")
 
 
@@ -115,141 +119,15 @@ def _provenance(provenance: dict[str, Any]) -> str:
         )
     if uncertainty_s := provenance.get("clock_uncertainty_s"):
         sentences.append(f"Times are within {uncertainty_s:.3f} s of the clock that they were tied to.")
-    for name, sensor in provenance.get("sensors", {}).items():
-        if sensor["samples"]:
-            sentences.append(
-                f"{_title(name)} arrived at {sensor['delivered_rate_hz']:.1f} Hz, with "
-                f"{sensor['errors']} errors and {sensor['bridged']} short holes bridged."
-            )
     return " ".join(sentences)
 
 
-def session_figure(recording: Recording, windows: dict[str, pd.DataFrame]) -> Figure:
-    streams = [
-        each
-        for each in recording.streams.values()
-        if each.name != "location" and np.isfinite(each.values).any()
+def _add_sensors(page: Page, sensors: dict[str, dict[str, Any]]) -> None:
+    rows = [
+        (stream_title(name), f"{sensor['delivered_rate_hz']:.1f}", sensor["errors"], sensor["bridged"])
+        for name, sensor in sensors.items()
+        if sensor["samples"]
     ]
-    motion, arousal = windows.get("motion", pd.DataFrame()), windows.get("arousal", pd.DataFrame())
-    lanes = {
-        kind: (_logged_spans(motion, kind), _marked_spans(recording, kind))
-        for kind in ("phase", *_LABEL_KINDS)
-    }
-    lanes = {kind: spans for kind, spans in lanes.items() if spans[0] or len(spans[1]) > (kind == "phase")}
-    has_arousal = "arousal" in arousal and bool(arousal["arousal"].notna().any())
-    heights_in = [1.7 if stream.name == "acceleration" else 1.0 for stream in streams] + [1.0] * has_arousal
-    heights_in += [0.15 + 0.2 * len(_labels(*spans)) for spans in lanes.values()]
-    end_s = max(
-        [recording.duration_s, *(table["end_s"].max() for table in windows.values() if len(table)), 1]
-    )
-    unit_s, unit = (60, "min") if end_s >= _MINUTES_FROM_S else (1, "s")
-
-    heights_in = heights_in or [1.0]
-    height_in = sum(heights_in) + _TITLE_IN * len(heights_in) + _AXIS_IN
-    longest = max((len(label) for spans in lanes.values() for label in _labels(*spans)), default=0)
-    margins = {
-        "left": max(8, min(longest, _LONGEST_LABEL) + 1) * _LETTER_IN / PAGE_WIDTH_IN,
-        "right": 0.985,
-        "top": 1 - _TITLE_IN / height_in,
-        "bottom": _AXIS_IN / height_in,
-        "hspace": _TITLE_IN / np.mean(heights_in),
-    }
-    faults = find_faults(recording)
-
-    with styled_figure(height_in) as figure:
-        figure.set_layout_engine(None)  # fitting so many panels takes longer than drawing them
-        panels = figure.subplots(
-            len(heights_in), sharex=True, height_ratios=heights_in, squeeze=False, gridspec_kw=margins
-        )
-        remaining = iter(panels[:, 0])
-        for stream in streams:
-            _draw_stream(axes := next(remaining), stream, recording, unit_s)
-            if stream.name in faults:
-                _draw_faults(axes, stream.time_s / unit_s, faults[stream.name])
-        if has_arousal:
-            axes = next(remaining)
-            axes.plot(arousal["end_s"] / unit_s, arousal["arousal"], color=PALETTE[1], linewidth=1)
-            axes.set(ylim=(-0.05, 1.05), title="Arousal")
-        for kind, (logged, marked) in lanes.items():
-            _draw_lanes(next(remaining), kind, logged, marked, unit_s)
-        panels[-1, 0].set(xlim=(0, end_s / unit_s), xlabel=f"Time ({unit})")
-    return figure
-
-
-def _draw_stream(axes: Axes, stream: Stream, recording: Recording, unit_s: int) -> None:
-    values = stream.values.reshape(len(stream), -1)
-    is_motion = stream.name == "acceleration"
-    level = np.linalg.norm(values, axis=1) if is_motion else values[:, 0]
-    gaps = [gap for gap in recording.gaps if gap.stream == stream.name]
-    time_s, level = _thinned(stream.time_s, level)
-    breaks = np.searchsorted(time_s, [gap.end_s for gap in gaps])
-    axes.plot(
-        np.insert(time_s, breaks, np.nan) / unit_s,
-        np.insert(level, breaks, np.nan),
-        color=_SIGNAL_COLOUR,
-        lw=0.5,
-    )
-    across = axes.get_xaxis_transform()
-    spans = [(gap.start_s / unit_s, (gap.end_s - gap.start_s) / unit_s) for gap in gaps]
-    axes.broken_barh(spans, (0, 1), transform=across, color=GREY, alpha=0.6, linewidth=0.3)
-    events = [mark.time_s / unit_s for mark in recording.marks if mark.kind == EVENT]
-    axes.vlines(events, 0, 1, transform=across, color=PALETTE[1], linewidth=0.8)
-    shown = ", magnitude" if is_motion else f", {stream.channels[0]}" if len(stream.channels) > 1 else ""
-    axes.set_title(f"{_title(stream.name)}{shown}" + f" ({stream.unit})" * bool(stream.unit), y=1)
-
-
-def _draw_faults(axes: Axes, times: Floats, faults: Texts) -> None:
-    """Shade what fusion will treat as missing, and name the longest stretch of each kind."""
-    across = axes.get_xaxis_transform()
-    for fault in sorted(set(faults) - {""}):
-        starts, stops = runs(faults == fault)
-        lefts, widths = times[starts], times[stops - 1] - times[starts]
-        spans = list(zip(lefts, widths, strict=True))
-        axes.broken_barh(spans, (0, 1), transform=across, color=PALETTE[3], alpha=0.25, linewidth=0.3)
-        axes.text(lefts[widths.argmax()], 0.97, f" {fault}", transform=across, va="top", color=PALETTE[1])
-
-
-def _thinned(time_s: Floats, level: Floats) -> tuple[Floats, Floats]:
-    """The lowest and highest point of each stretch, which look the same as all of them."""
-    if len(time_s) <= 2 * _TRACE_BINS:
-        return time_s, level
-    starts = np.linspace(0, len(time_s), _TRACE_BINS, endpoint=False).astype(int)
-    extremes = np.column_stack([np.fmin.reduceat(level, starts), np.fmax.reduceat(level, starts)])
-    return np.repeat(time_s[starts], 2), extremes.ravel()
-
-
-def _logged_spans(windows: pd.DataFrame, kind: str) -> Spans:
-    if kind not in windows or windows.empty:
-        return []
-    # Windows overlap: each stands for the time from halfway to its neighbours.
-    start_s, end_s = windows["start_s"].to_numpy(), windows["end_s"].to_numpy()
-    overlap_s = np.maximum(0, end_s[:-1] - start_s[1:]) / 2
-    start_s, end_s = start_s + np.append(0, overlap_s), end_s - np.append(overlap_s, 0)
-    spans: Spans = []
-    for start, end, label in zip(start_s, end_s, windows[kind], strict=True):
-        if spans and spans[-1][2] == label and start - spans[-1][1] < 0.01:
-            start = spans.pop()[0]
-        spans.append((start, end, label))
-    return spans
-
-
-def _marked_spans(recording: Recording, kind: str) -> Spans:
-    marks = sorted((mark for mark in recording.marks if mark.kind == kind), key=lambda mark: mark.time_s)
-    ends_s = [mark.time_s for mark in marks[1:]] + [recording.duration_s]
-    return [(mark.time_s, end_s, mark.text) for mark, end_s in zip(marks, ends_s, strict=False) if mark.text]
-
-
-def _labels(logged: Spans, marked: Spans) -> list[str]:
-    return sorted(dict.fromkeys(label for _, _, label in marked + logged), key=lambda label: label == UNKNOWN)
-
-
-def _draw_lanes(axes: Axes, kind: str, logged: Spans, marked: Spans, unit_s: int) -> None:
-    labels = _labels(logged, marked)
-    for row, label in enumerate(labels):
-        colour = GREY if label == UNKNOWN else PALETTE[row % len(PALETTE)]
-        for spans, height, alpha in ((marked, 0.96, 0.25), (logged, 0.56, 1)):
-            bars = [(start / unit_s, (end - start) / unit_s) for start, end, each in spans if each == label]
-            axes.broken_barh(bars, (row - height / 2, height), color=colour, alpha=alpha, linewidth=0)
-    axes.set_yticks(range(len(labels)), [label[:_LONGEST_LABEL] for label in labels])
-    axes.set(ylim=(len(labels) - 0.4, -0.6), title=kind.capitalize())
-    axes.tick_params(axis="y", length=0)
+    if rows:
+        table = pd.DataFrame(rows, columns=["sensor", "delivered (Hz)", "errors", "short holes bridged"])
+        page.table(table, folded=f"The sensors: {counted(table['errors'].sum(), 'error')}")

@@ -7,10 +7,12 @@ from sensewalk.analyses.soundscape.fitting import Fit
 from sensewalk.analyses.soundscape.model import SoundscapeModel
 from sensewalk.report import soundscape_figures as figures
 from sensewalk.report.page import Page
+from sensewalk.support.progress import progress_row
 
 _LISTED_INDICATORS = 12
 
 
+@progress_row("Drawing the report")
 def soundscape_page(
     model: SoundscapeModel,
     fit: Fit | None,

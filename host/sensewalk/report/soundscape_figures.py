@@ -10,7 +10,7 @@ from matplotlib.colors import BoundaryNorm, ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
 
 from sensewalk.analyses.soundscape.differences import Differences
 from sensewalk.analyses.soundscape.fitting import Fit
@@ -44,7 +44,9 @@ def variance_figure(fit: Fit) -> Figure:
         scree.axhline(1, color=GREY, label="Kaiser criterion", zorder=0)
         scree.set(xlabel="Component", ylabel="Eigenvalue", yscale="log")
         scree.set_ylim(bottom=max(0.05, scree.get_ylim()[0]))
+        scree.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         scree.yaxis.set_major_formatter("{x:g}")
+        scree.yaxis.set_minor_formatter("")  # its default is TeX, which the shared style leaves unparsed
         for name, shares in fit.cumulative_variance.items():
             style = ".-" if "varimax" in str(name) else ".--"
             colour = _BLUE if str(name).startswith("fa") else _RED
@@ -89,7 +91,7 @@ def path_figure(model: SoundscapeModel) -> Figure:
 def scores_figure(scored: pd.DataFrame) -> Figure:
     factors = list(scored.columns[2:][:SHOWN_FACTORS])
     groups = scored.groupby("recording", sort=False, observed=True)
-    columns = 1 if groups.ngroups > 40 else 2
+    columns = 1 if groups.ngroups > 40 else 3 if groups.ngroups <= 12 and len(factors) % 3 == 0 else 2
     identifiers = np.arange(1, groups.ngroups + 1)
     box_width_pt = min(380 / columns / groups.ngroups, 30)
     with styled_figure(0.3 + 1.7 * math.ceil(len(factors) / columns)) as figure:

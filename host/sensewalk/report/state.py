@@ -11,8 +11,13 @@ from sensewalk.analyses.state.study import StateStudy
 from sensewalk.report.figures import GREY, PALETTE, styled_figure
 from sensewalk.report.page import Page
 from sensewalk.signals.state_features import FEATURES
+from sensewalk.support.progress import progress_row
+from sensewalk.support.words import counted
+
+_NOT_NESTED = "Not among the choices of the nested estimate."
 
 
+@progress_row("Drawing the report")
 def state_page(study: StateStudy, sequences: Sequences, source: str) -> Page:
     data = study.data
     page = Page(
@@ -36,15 +41,12 @@ def _add_headline(page: Page, study: StateStudy, sequences: Sequences) -> None:
     page.key_figures(
         {
             "Accuracy, nested": f"{study.accuracy_unseen:.0%}",
-            "95 % interval": f"{low:.0%} to {high:.0%}",
+            "95% interval": f"{low:.0%} to {high:.0%}",
             "Always the commonest class": f"{study.accuracy_majority:.0%}",
             **({"Permutation p": f"{test.p_value:.3f}"} if test else {}),
         }
     )
-    if low <= study.accuracy_majority or (test and test.p_value > 0.05):
-        page.callout(
-            "These data do not show that the state of a new person can be told better than by guessing."
-        )
+    page.callout(_verdict(study))
     recalls = ", ".join(f"{share:.0%} of {label}" for label, share in study.recalls.items())
     page.paragraph(
         f"For each person in turn, the best of {len(study.search.candidates)} ways to classify was chosen "
@@ -62,8 +64,21 @@ def _add_headline(page: Page, study: StateStudy, sequences: Sequences) -> None:
         page.callout(line)
     if sequences.problems:
         page.callout(
-            f"Not all of the sheet could be used in full: see the {len(sequences.problems)} remarks below."
+            f"Not all of the sheet could be used: see {counted(len(sequences.problems), 'remark')} below."
         )
+
+
+def _verdict(study: StateStudy) -> str:
+    test = study.permutations
+    if study.accuracy_interval[0] <= study.accuracy_majority:
+        doubt = "the interval reaches down to the commonest class's share"
+    elif test and test.p_value > 0.05:
+        doubt = "shuffled labels score as well too often"
+    else:
+        return "These labels can be told apart in a new person better than by guessing."
+    return (
+        f"These data do not show that the state of a new person can be told better than by guessing: {doubt}."
+    )
 
 
 def _add_tables(page: Page, study: StateStudy) -> None:
@@ -80,11 +95,10 @@ def _add_tables(page: Page, study: StateStudy) -> None:
         f"features. RFECV is recursive elimination, which needs a classifier that ranks features. {legend}.",
     )
     for scaling in grid.scalings[1:]:
-        page.subsection(f"Scaling: {scaling}")
-        page.table(_percent(study.table(scaling)), "Not among the choices of the nested estimate.")
+        page.table(_percent(study.table(scaling)), _NOT_NESTED, folded=f"With scaling: {scaling}")
     if grid.other_subsets:
-        page.subsection("Other subsets by signal")
-        page.table(_percent(study.table(None, grid.other_subsets)), "Not among the choices either.")
+        others = study.table(None, grid.other_subsets)
+        page.table(_percent(others), _NOT_NESTED, folded="Other subsets by signal")
 
 
 def _add_people(page: Page, study: StateStudy) -> None:
@@ -177,4 +191,4 @@ def _percent(table: pd.DataFrame) -> pd.DataFrame:
     shares = {
         name: table[name].map("{:.0%}".format, na_action="ignore") for name in table.select_dtypes(float)
     }
-    return table.assign(**shares).reset_index().rename(columns=lambda name: name.replace("_", " "))
+    return table.assign(**shares).reset_index()

@@ -26,7 +26,7 @@ def add_overview(
         {
             "participant": walk.participant or "–",
             "start": _start(study, walk.leading[0]),
-            "minutes": length,
+            "minutes": f"{length:.1f}",
             "sessions": ", ".join(session.id for session in walk.sessions),
             "devices": ", ".join(map(device_of, walk.sessions)),
         }

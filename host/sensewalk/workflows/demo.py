@@ -129,9 +129,10 @@ def _add_route(page: Page, study: Study, carried: SyncedSession) -> None:
     figure = route_figure(fused["lon"], fused["lat"], fused["sound_level_db"], label="Sound level (dB)")
     page.figure(figure, "The backpack's places and sound levels, in 5 s windows on the wearable's timeline.")
     means = fused.groupby("activity", as_index=False)[["speed_ms", "dust_ugm3", "illuminance_lx"]].mean()
+    means = means.set_axis(["activity", "speed (m/s)", "dust (µg/m³)", "light (lx)"], axis=1)
     page.table(means, "What the backpack measured, by what the wearable says that the walker was doing.")
     page.section("The backpack")
-    add_session(page, read_recording(carried.path, quiet=True), {})
+    add_session(page, read_recording(carried.path, quiet=True), {}, with_route=False)
 
 
 def _demo_study(folder: Path) -> Study:

@@ -1,4 +1,4 @@
-"""The methods paragraph: every setting, taken from the code that used it."""
+"""The methods: every setting, taken from the code that used it."""
 
 import platform
 from importlib.metadata import version
@@ -9,12 +9,14 @@ from sensewalk.analyses.arousal.design import PLACE_M
 from sensewalk.analyses.arousal.findings import Findings
 from sensewalk.analyses.arousal.scores import FOLDS, MOST_WALKER_FOLDS
 from sensewalk.learning.rep_tree import REPTreeClassifier
-from sensewalk.report.arousal.wording import Outcome, counted
+from sensewalk.report.arousal.wording import Outcome
+from sensewalk.support.words import counted
 
 _PACKAGES = ("sensewalk", "numpy", "scipy", "pandas", "scikit-learn", "statsmodels", "numba", "matplotlib")
 
 
-def methods(findings: Findings, provenance: str) -> str:
+def methods(findings: Findings, provenance: str) -> list[str]:
+    """A paragraph each on the data, the classifiers, the statistics and the software."""
     windows = findings.windows
     sentences = [
         provenance,
@@ -30,10 +32,10 @@ def methods(findings: Findings, provenance: str) -> str:
             f"Exact isovists of {view.angle_deg:g}° and {view.range_m:g} m faced the direction of travel at "
             "each window's start, with every building's footprint as an obstacle."
         )
-    sentences += [*_classifiers(findings), *_statistics(findings)]
     software = ", ".join(f"{name} {version(name)}" for name in packages)
-    sentences.append(f"Random seeds start at 0. Software: Python {platform.python_version()}, {software}.")
-    return " ".join(sentences)
+    closing = [f"Random seeds start at 0. Software: Python {platform.python_version()}, {software}."]
+    parts = (sentences, _classifiers(findings), _statistics(findings), closing)
+    return [" ".join(part) for part in parts if part]
 
 
 def _classifiers(findings: Findings) -> list[str]:

@@ -13,8 +13,9 @@ from sensewalk.report.arousal import answer_figures, wording
 from sensewalk.report.arousal.methods import methods
 from sensewalk.report.arousal.paper_sections import add_paper_sections
 from sensewalk.report.arousal.quality import add_exclusions, add_walk_pages
-from sensewalk.report.arousal.wording import Outcome, counted, gain_in_words, percent
+from sensewalk.report.arousal.wording import Outcome, gain_in_words, percent
 from sensewalk.report.page import Page
+from sensewalk.support.words import counted
 
 MODEL_FILE = "place_arousal.onnx"
 # Everything that a report may put in its folder.
@@ -42,7 +43,8 @@ def arousal_page(findings: Findings, name: str, provenance: str) -> tuple[Page, 
     page.bullets([*findings.left_out, *windows.notes])
     add_exclusions(page, windows)
     page.section("Methods")
-    page.paragraph(methods(findings, provenance))
+    for paragraph in methods(findings, provenance):
+        page.paragraph(paragraph)
     add_walk_pages(page, windows)
     return page, tables
 
@@ -56,6 +58,7 @@ def _add_answers(page: Page, findings: Findings) -> None:
             "Time alone": tree.unseen.time_only,
             "Shuffled (paper's)": tree.shuffled,
         }
+        page.paragraph("Accuracy in telling aroused windows from the others by their surroundings:")
         page.key_figures({label: percent(score) for label, score in scores.items()})
     first, *lines = wording.conclusions(findings)
     page.callout(first)

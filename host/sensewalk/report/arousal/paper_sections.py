@@ -6,8 +6,9 @@ from sensewalk.analyses.arousal.columns import in_words, with_unit
 from sensewalk.analyses.arousal.findings import Findings
 from sensewalk.analyses.arousal.paper import MapResult, RulesResult, TreeResult
 from sensewalk.report.arousal import paper_figures
-from sensewalk.report.arousal.wording import counted, percent
+from sensewalk.report.arousal.wording import percent
 from sensewalk.report.page import Page
+from sensewalk.support.words import counted
 
 _RULES_SHOWN = 6  # for each class
 
@@ -36,8 +37,11 @@ def add_paper_sections(page: Page, findings: Findings) -> dict[str, pd.DataFrame
         )
         page.table(
             findings.lengths[0].sort_values("protocol", ascending=False, kind="stable"),
-            "Longer windows are more often aroused, so compare the AUC.",
+            "Longer windows are more often aroused, so compare the AUC. Where the signal is smoothed or "
+            "original, responses were found with the paper's decomposition, so the shares may differ from "
+            "those above.",
             name="window_lengths",
+            folded="The scores of each window length",
         )
     tables = {}
     if findings.rules:
@@ -107,7 +111,10 @@ def _add_subsets(page: Page, subsets: pd.DataFrame, majority: float) -> None:
         kept_by_all=[", ".join(map(in_words, shared[size])) for size in subsets["size"]],
     ).sort_values("size", kind="stable")
     page.table(
-        table, "Accuracy of each subset, and what all three predictors keep at that size.", name="subsets"
+        table,
+        "Accuracy of each subset, and what all three predictors keep at that size.",
+        name="subsets",
+        folded="The scores of each subset",
     )
 
 

@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from sensewalk.analyses.arousal.windows import LABEL, OUTCOME, WHOLE_WINDOW, Windows
-from sensewalk.report.arousal.wording import Outcome, counted, percent
+from sensewalk.report.arousal.wording import Outcome, percent
 from sensewalk.report.figures import GREY, PALETTE, styled_figure
 from sensewalk.report.page import Block, Page
 from sensewalk.support.parallel import parallel_map
+from sensewalk.support.words import counted
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def add_walk_pages(page: Page, windows: Windows) -> None:
     }
     needed = LABEL if windows.outcome_name is None else OUTCOME
     summary = pd.DataFrame([_summary(name, *tables, needed) for name, tables in walks.items()])
-    page.table(summary, "Windows with a usable outcome, and its mean.", name="walks")
+    mean = "its mean" if windows.outcome_name else "as 'mean' the share of them that are aroused"
+    page.table(summary, f"Windows with a usable outcome, and {mean}.", name="walks")
     reasons = windows.omissions["reason"].value_counts().index
     colours = {reason: (GREY, *PALETTE[1:])[at % len(PALETTE)] for at, reason in enumerate(reasons)}
     low, high = windows.table["outcome"].min(), windows.table["outcome"].max()

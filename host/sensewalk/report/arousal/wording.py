@@ -9,6 +9,7 @@ from sensewalk.analyses.arousal.findings import Findings
 from sensewalk.analyses.arousal.hot_spots import group_hot_spots
 from sensewalk.analyses.arousal.scores import FEWEST_WALKERS_FOR_A_CLAIM, Gain, UnseenScore
 from sensewalk.analyses.arousal.windows import Windows
+from sensewalk.support.words import counted
 
 _LOPSIDED = 0.8
 _CONFOUNDED = 0.3  # of the variance in time into the walk, explained by place
@@ -36,10 +37,6 @@ def percent(share: float) -> str:
 def amount(value: float, term: str) -> str:
     number = f"{value:.3g}" if value < 100 else f"{value:,.0f}"
     return f"{number} {unit_of(term)}".rstrip()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def conclusions(findings: Findings) -> list[str]:

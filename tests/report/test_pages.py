@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from sensewalk.recording import Gap, Mark, Recording, Stream
+from sensewalk.report.page import Page
+from sensewalk.report.session import add_session
+from sensewalk.report.session_figure import session_figure
+from sensewalk.report.tables import laid_out
+
+
+@pytest.mark.parametrize(
+    ("values", "texts"),
+    [
+        ([0.9, 0.8954, np.nan], ["0.900", "0.895", "–"]),
+        ([-0.29, 1.5], ["−0.29", "1.50"]),
+        ([8993.4, 19339.0], ["8,993", "19,339"]),
+        ([5.0, 10.0], ["5", "10"]),
+        ([0.532, 0.7, 0.00002], ["0.532", "0.700", "2e-05"]),
+        ([0.0, np.inf], ["0", "inf"]),
+        (pd.array([3522, None], "Int64"), ["3,522", "–"]),
+    ],
+)
+def test_a_column_shares_its_decimals_and_rounds_nothing_to_zero(values, texts):
+    assert [text for (text,) in laid_out(pd.DataFrame({"x": values}))["rows"]] == texts
+
+
+def test_headings_are_words_and_numbers_line_up():
+    table = laid_out(
+        pd.DataFrame({"walk": ["5"], "start_s": [1.5], "aroused_share": ["26%"], "why": ["dry"]})
+    )
+    assert table["headings"] == ["walk", "start (s)", "aroused share", "why"]
+    assert table["is_number"] == [False, True, True, False]
+
+
+def test_text_in_a_table_stays_text(tmp_path):
+    page = Page("<b>")
+    page.table(pd.DataFrame({"<b>": ["<b>"]}), "<b>", folded="<b>")
+    html = page.write(tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "<b>" not in html and html.count("&lt;b&gt;") == 6
+
+
+def _wrist(**others):
+    time_s = np.arange(400) / 4
+    celsius = np.where(time_s < 1, 382.0, 32 + np.sin(time_s))  # as an Empatica E4 begins
+    stream = Stream("skin_temperature", "°C", time_s, celsius)
+    return Recording("wrist", {stream.name: stream}, **others)
+
+
+def test_an_impossible_reading_does_not_flatten_the_trace():
+    (axes,) = session_figure(_wrist(), {}).axes
+    assert axes.get_ylim()[1] < 34
+
+
+def test_a_power_cut_is_one_gap_and_checkpoints_are_listed():
+    gaps = [Gap("eda", 20, 30, "power cut"), Gap("ppg", 21, 31, "power cut"), Gap("ppg", 50, 51, "stall")]
+    page = Page("")
+    add_session(page, _wrist(gaps=gaps, marks=[Mark(12.5, "3", "checkpoint")]), {})
+    assert page.blocks[0]["figures"]["Gaps"] == "2"
+    assert [["12.5", "checkpoint", "3"]] in [block.get("rows") for block in page.blocks]
