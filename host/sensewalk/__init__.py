@@ -1,1 +1,30 @@
-"""A field kit for walk studies. The Python API is in `sensewalk.workflows`."""
+"""A field kit for walk studies. Each command is a function here; see docs/python.md.
+
+    import sensewalk as sw
+    sw.fuse("river").windows
+
+`__init__.pyi` lists the names. Each is imported when it is first used, so that a field command never waits
+for the numerical libraries, and no function needs another's extra.
+"""
+
+import ast
+import functools
+import pkgutil
+from pathlib import Path
+
+
+@functools.cache
+def _modules_by_name() -> dict[str, str]:
+    stub = ast.parse(Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8"))
+    imports = [line for line in stub.body if isinstance(line, ast.ImportFrom)]
+    return {name.name: str(line.module) for line in imports for name in line.names}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _modules_by_name():
+        raise AttributeError(f"module 'sensewalk' has no attribute {name!r}", name=name)
+    return pkgutil.resolve_name(f"{_modules_by_name()[name]}.{name}")
+
+
+def __dir__() -> list[str]:
+    return list(_modules_by_name())

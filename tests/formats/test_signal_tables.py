@@ -127,7 +127,7 @@ def test_a_mapping_is_built_up_step_by_step(tmp_path, cli):
 
 def test_a_table_with_no_header_and_no_times(tmp_path, cli):
     saved(motion_table()[AXES], tmp_path / "a.txt", header=False)
-    cli("map", "a.txt", "--rate", 25, *(f"--column={axis}=column_{n}" for n, axis in enumerate(AXES, 1)))
+    cli("map", "a.txt", "--rate-hz", 25, *(f"--column={axis}=column_{n}" for n, axis in enumerate(AXES, 1)))
     stream = read_recording("a.txt").streams["acceleration"]
     assert (len(stream), stream.rate_hz) == (500, pytest.approx(25))
 

@@ -174,7 +174,7 @@ def test_mistakes_get_a_cause_and_a_remedy(launch, study, cli, tmp_path):
     assert "run `sensewalk start` first" in refusal("mark", "bell")
     assert cli("start", "--participant", "P01", "--study", study).code == 0
     assert "too long" in refusal("mark", "x" * 5000)
-    assert "two participants" in refusal("start", "--participant=anna=P02", "--participant=Anna=P03")
+    assert "anna twice" in refusal("start", "--participant=anna=P02", "--participant=Anna=P03")
     assert "recording already" in refusal("start", "--participant", "P02")
     assert "run `sensewalk stop` first" in refusal("flash")
     assert "another study" in refusal("stop", "--port", wearable.port, study=init(tmp_path / "other").folder)

@@ -152,7 +152,7 @@ def test_no_input_is_written_over(cli, sheet, tmp_path):
     sheet, recording = edited(sheet, tmp_path, lambda table: table), sheet.with_name("p0.csv")
     before = sheet.read_bytes(), recording.read_bytes()
     assert "same name as an input" in cli("analyze", "state", sheet, "--features", sheet).err
-    assert "another name" in cli("live", "--replay", recording, "--model", "m.onnx", "-o", recording).err
+    assert "name as an input" in cli("live", "--replay", recording, "--model", "m.onnx", "-o", recording).err
     assert (sheet.read_bytes(), recording.read_bytes()) == before
 
 

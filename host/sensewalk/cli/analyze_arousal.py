@@ -5,19 +5,29 @@ from typing import Annotated
 
 import typer
 
-from sensewalk.cli.app import PREPARE, JsonFlag, StudyOption, analyze, app, show
-from sensewalk.cli.isovist import AngleOption, LayerOption, RangeOption
+import sensewalk as sw
+from sensewalk.cli.app import analyze, app, show
+from sensewalk.cli.options import (
+    HERE,
+    AngleOption,
+    AsPublishedFlag,
+    CrsOption,
+    JsonFlag,
+    LagOption,
+    LayerOption,
+    PageOutput,
+    RangeOption,
+    StudyOption,
+)
 
 
 @analyze.command()
 def arousal(
     source: Annotated[
         Path | None,
-        typer.Argument(metavar="[TABLE]", help="A table of windows, or a study. Default: --study."),
+        typer.Argument(metavar="SOURCE", help="A table of windows, or a study. Default: --study."),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="HTML", help="The report to write.")
-    ] = None,
+    output: PageOutput = None,
     label: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="A table's column of classes, or of counts of responses."),
@@ -30,41 +40,32 @@ def arousal(
     ] = None,
     features: Annotated[
         list[str] | None,
-        typer.Option("--feature", metavar="COLUMN", help="Use only these features. Repeat it."),
+        typer.Option("--feature", metavar="COLUMN", help="Use only this feature. Repeatable."),
     ] = None,
     factors: Annotated[
         list[str] | None,
-        typer.Option(
-            "--factor", metavar="COLUMN", help="Compare its levels, as for condition and direction."
-        ),
+        typer.Option("--factor", metavar="COLUMN", help="Compare its levels, as for condition. Repeatable."),
     ] = None,
     map_path: Annotated[
         Path | None, typer.Option("--map", metavar="FILE", help="Buildings, for the field of view.")
     ] = None,
     layer: LayerOption = None,
-    crs: Annotated[str | None, typer.Option(help="The coordinate system of a table's x and y.")] = None,
+    crs: CrsOption = None,
     angle_deg: AngleOption = 180,
     range_m: RangeOption = 100,
     window_s: Annotated[
-        float | None, typer.Option("--window", metavar="S", help="The windows' length. Default: 5.")
+        float | None, typer.Option(metavar="S", help="The length of a window. Default: 5, or a table's own.")
     ] = None,
-    lag_s: Annotated[
-        float, typer.Option("--lag", metavar="S", help="Take a study's responses this much later.")
-    ] = 0,
-    as_published: Annotated[
-        bool,
-        typer.Option("--as-published", help="Find a study's skin conductance responses as the paper did."),
-    ] = False,
+    lag_s: LagOption = 0,
+    as_published: AsPublishedFlag = False,
     quick: Annotated[
         bool, typer.Option("--quick", help="Of the paper's analyses, run only REP-Tree.")
     ] = False,
-    study: StudyOption = Path(),
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Where and why were people aroused? Prediction, effects within a person and hot spots."""
-    from sensewalk.workflows.analyze_arousal import analyze_arousal
-
-    result = analyze_arousal(
+    result = sw.analyze_arousal(
         source or study,
         output,
         label=label,
@@ -81,43 +82,40 @@ def arousal(
         as_published=as_published,
         quick=quick,
     )
-    lines = [*result.conclusions, "", "Left out or assumed:", *(f"- {line}" for line in result.left_out)]
-    lines = [
-        *(lines if result.left_out else result.conclusions),
-        "",
-        f"Wrote {result.report}, with figures and tables in {result.files}.",
-    ]
+    lines = [*result.conclusions, ""]
+    if result.left_out:
+        lines += ["Left out or assumed:", *(f"- {line}" for line in result.left_out), ""]
+    lines.append(f"Wrote {result.report}, with figures and tables in {result.files}.")
     show(result, "\n".join(lines), as_json=as_json)
 
 
-@app.command(rich_help_panel=PREPARE)
+@app.command()
 def power(
     walkers: Annotated[
-        list[int] | None, typer.Option(help="Walkers with usable signals. Repeat it. Default: 10, 20 and 40.")
+        list[int] | None,
+        typer.Option(metavar="N", help="Walkers with usable signals. Repeatable. Default: 10, 20 and 40."),
     ] = None,
     effect: Annotated[
         float,
-        typer.Option(help="Percentage points of aroused windows for one standard deviation of a feature."),
+        typer.Option(metavar="POINTS", help="Of aroused windows, for one standard deviation of a feature."),
     ] = 4,
-    hot_spot: Annotated[float, typer.Option(help="Percentage points more on 60 m of the route.")] = 20,
-    route_m: Annotated[
-        float, typer.Option("--route", metavar="M", help="The route's length in metres.")
-    ] = 1300,
+    hot_spot: Annotated[
+        float, typer.Option(metavar="POINTS", help="More arousal on 60 m of the route.")
+    ] = 20,
+    route_m: Annotated[float, typer.Option(metavar="M", help="The route's length.")] = 1300,
     both_ways: Annotated[
         bool, typer.Option("--both-ways", help="Half the walkers go the other way.")
     ] = False,
     aroused: Annotated[
-        float, typer.Option(help="The share of all windows that are aroused, from 0 to 1.")
+        float, typer.Option(metavar="SHARE", help="The share of all windows that are aroused, from 0 to 1.")
     ] = 0.5,
     studies: Annotated[
-        int, typer.Option(help="How many studies to simulate for each number of walkers.")
+        int, typer.Option(metavar="N", help="How many studies to simulate for each number of walkers.")
     ] = 200,
     as_json: JsonFlag = False,
 ) -> None:
     """Simulate how often `analyze arousal` would find an effect and a hot spot of a given size."""
-    from sensewalk.workflows.power import power as simulate
-
-    table = simulate(
+    table = sw.power(
         walkers or (10, 20, 40),
         effect_points=effect,
         hot_spot_points=hot_spot,

@@ -1,4 +1,4 @@
-"""The command tree, and what all commands share."""
+"""The command tree, and how a command prints its result."""
 
 import dataclasses
 import json
@@ -9,19 +9,35 @@ from typing import Annotated, Any
 
 import typer
 
-# Headings in --help.
-TRY, ON_FILES, PREPARE, FIELD, AFTERWARDS = "Try it", "On a file", "Prepare", "In the field", "Afterwards"
+import sensewalk as sw
+from sensewalk.cli.tree import CommandTree
+from sensewalk.cli.waiting import end_waiting
 
 app = typer.Typer(
-    help="A field kit for walk studies.",
+    cls=CommandTree,
+    help="A field kit for walk studies. Begin with `sensewalk demo`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-train = typer.Typer(help="Train a model from labelled recordings.", no_args_is_help=True)
-analyze = typer.Typer(help="Answer a research question, in one report.", no_args_is_help=True)
-app.add_typer(train, name="train", rich_help_panel=PREPARE)
-app.add_typer(analyze, name="analyze", rich_help_panel=AFTERWARDS)
+
+
+def group(name: str, help: str) -> typer.Typer:
+    commands = typer.Typer(help=help, no_args_is_help=True)
+    app.add_typer(commands, name=name)
+    return commands
+
+
+train = group("train", "Train a model from labelled recordings.")
+analyze = group("analyze", "Answer a research question, in one report.")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sensewalk {version('sensewalk')}")
+        raise typer.Exit
 
 
 @app.callback()
@@ -30,19 +46,17 @@ def _common_options(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Spread any command's work over this Dask cluster.")
     ] = None,
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     if scheduler:
-        from sensewalk.support.parallel import cluster
-
-        context.with_resource(cluster(scheduler))
-
-
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON document.")]
-StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study folder.")]
+        context.with_resource(sw.cluster(scheduler))
 
 
 def show(result: Any, text: str, *, as_json: bool) -> None:
     """Print a command's result: `result` as JSON for programs, or `text` for people."""
+    end_waiting()
     print(json.dumps(_plain(result)) if as_json else text, flush=True)
 
 

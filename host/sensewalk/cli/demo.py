@@ -5,21 +5,25 @@ from typing import Annotated
 
 import typer
 
-from sensewalk.cli.app import TRY, JsonFlag, app, show
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    JsonFlag,
+)
 
 
-@app.command(rich_help_panel=TRY)
+@app.command()
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo"),
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where its study and report go.")] = Path(
+        "demo"
+    ),
     replay: Annotated[
-        Path | None, typer.Option(help="A real recording; default: synthetic volunteers.")
+        Path | None, typer.Option(metavar="FILE", help="A real recording. Default: synthetic volunteers.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run the whole loop on a simulated wearable: flash, classify on the device, sync, report."""
-    from sensewalk.workflows.demo import demo
-
-    result = demo(folder, replay=replay)
+    result = sw.demo(folder, replay=replay)
     lines = [
         f"A simulated wearable, running in {result.interpreter}, labelled {result.window_count:,} windows of "
         f"{'synthetic' if result.synthetic else 'replayed'} data; they "

@@ -1,37 +1,53 @@
+"""`eda`."""
+
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from sensewalk.cli.app import ON_FILES, JsonFlag, app, show
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    AsPublishedFlag,
+    JsonFlag,
+    NoSmoothingFlag,
+    WindowOption,
+    output_option,
+)
+from sensewalk.cli.text import tallied, wrote
 from sensewalk.errors import InputError
+from sensewalk.support.words import counted
 
 
-@app.command("eda", rich_help_panel=ON_FILES)
-def eda_command(
-    file: Annotated[Path, typer.Argument(help="A recording with skin conductance.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the responses here.")] = None,
-    windows: Annotated[Path | None, typer.Option(help="Write the labelled windows here.")] = None,
-    signal: Annotated[Path | None, typer.Option(help="Write the tonic and phasic signals here.")] = None,
-    figure: Annotated[Path | None, typer.Option(help="Draw the result here: .png, .svg or .pdf.")] = None,
-    as_published: Annotated[
-        bool, typer.Option("--as-published", help="Run the chain of Ojha et al. (2019), which counts noise.")
-    ] = False,
-    no_smoothing: Annotated[
-        bool, typer.Option("--no-smoothing", help="Leave out the published chain's wavelet smoothing.")
-    ] = False,
+@app.command()
+def eda(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A recording with skin conductance.")],
+    output: Annotated[Path | None, output_option("TABLE", "Write the responses here.")] = None,
+    windows: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Write the labelled windows here.")
+    ] = None,
+    signal: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Write the tonic and phasic signals here.")
+    ] = None,
+    figure: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the result here: .png, .svg or .pdf.")
+    ] = None,
+    as_published: AsPublishedFlag = False,
+    no_smoothing: NoSmoothingFlag = False,
     tau: Annotated[
         str | None, typer.Option(metavar="A,B", help="The response's rise and decay constants, in s.")
     ] = None,
-    window_s: Annotated[float, typer.Option(help="The length of a window.")] = 5.0,
-    high_count: Annotated[int, typer.Option(help="Responses in a window that make it HA.")] = 6,
-    smallest_us: Annotated[float, typer.Option(help="The smallest response that counts, in µS.")] = 0.01,
+    window_s: WindowOption = 5,
+    high_count: Annotated[
+        int, typer.Option(metavar="N", help="Responses in a window that mean high arousal.")
+    ] = 6,
+    smallest_us: Annotated[
+        float, typer.Option(metavar="US", help="The smallest response that counts, in µS.")
+    ] = 0.01,
     as_json: JsonFlag = False,
 ) -> None:
     """Find skin conductance responses, and label windows by their count."""
-    from sensewalk.workflows.eda import eda
-
-    result = eda(
+    result = sw.eda(
         file,
         output=output,
         windows=windows,
@@ -47,7 +63,7 @@ def eda_command(
     table = result.windows
     labels = table.loc[table["usable"], "label"].value_counts().to_dict()
     reasons = table.loc[~table["usable"], "quality"].value_counts().to_dict()
-    summary = {
+    summary: dict[str, Any] = {
         "file": file,
         "duration_s": result.analysis.trace.end_s,
         "responses": len(result.responses),
@@ -58,12 +74,11 @@ def eda_command(
         "tau_s": result.analysis.tau,
     }
     lines = [
-        f"{file}: {summary['responses']} responses in {result.analysis.trace.end_s / 60:.1f} min.",
+        f"{file}: {counted(len(result.responses), 'response')} in {summary['duration_s'] / 60:.1f} min.",
         f"{summary['usable_windows']} of {len(table)} windows of {window_s:g} s are usable.",
     ]
-    for heading, counts in (("Labels", labels), ("Not usable", reasons)):
-        if counts:
-            lines.append(f"{heading}: " + ", ".join(f"{name} {count}" for name, count in counts.items()))
+    lines += tallied("Labels (N normal, LA low arousal, HA high)", labels) + tallied("Not usable", reasons)
+    lines += wrote(output, windows, signal, figure)
     show(summary, "\n".join(lines), as_json=as_json)
 
 

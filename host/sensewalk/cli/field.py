@@ -5,93 +5,85 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sensewalk.cli.app import FIELD, JsonFlag, StudyOption, app, show
-from sensewalk.cli.targets import All, Ble, Names, Port, show_outcomes, target
-from sensewalk.errors import InputError
+import sensewalk as sw
+from sensewalk.cli.app import show
+from sensewalk.cli.options import pairs
+from sensewalk.cli.targets import device_command, show_outcomes
+from sensewalk.cli.text import text_table
+from sensewalk.support.words import counted, size_text
 
 if TYPE_CHECKING:
+    from sensewalk.kit.fleet import Target
     from sensewalk.kit.preflight import Verdict
     from sensewalk.kit.transfer import Erasure, SyncedSession
     from sensewalk.workflows.field import DeviceState
     from sensewalk.workflows.flash import Flashed
 
-HERE = Path()
 
-
-@app.command(rich_help_panel=FIELD)
-def devices(
-    names: Names = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
-) -> None:
+@device_command
+def devices(study: Path, target: "Target", as_json: bool) -> None:
     """List the devices in reach, and the study's that are not."""
-    from sensewalk.workflows import field
+    found = sw.devices(study, target)
+    rows = [[each.device, each.address, _state_text(each)] for each in found]
+    text = text_table(["device", "address", "state"], rows) if found else "No device was found."
+    show({"devices": found}, text, as_json=as_json)
 
-    found = field.devices(study, target(names, port, every, ble))
-    show({"devices": found}, "\n".join(map(_device_line, found)) or "No device was found.", as_json=as_json)
 
-
-def _device_line(each: "DeviceState") -> str:
+def _state_text(each: "DeviceState") -> str:
     details = [each.state]
     if status := each.status:
         if session := status["session"]:
             details[0] += f" {session['participant'] or 'with no participant'}, {session['phase']}"
             details.append(f"{session['elapsed_ms'] / 60_000:.0f} min")
         details.append(f"{status['battery_v']:.2f} V" if status["battery_v"] else "no battery reading")
-        details.append(f"{status['free_bytes'] / 1024:,.0f} KB free")
+        details.append(f"{size_text(status['free_bytes'])} free")
         details.append("simulated " * bool(status["simulated"]) + status["board"])
-    return f"{each.device or '?':<14} {each.address or '':<14} {', '.join(details)}"
+    return ", ".join(details)
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def flash(
-    names: Names = None,
-    model: Annotated[
-        list[str] | None, typer.Option(help="An ONNX file from `train`, or a shipped model's name.")
+    study: Path,
+    target: "Target",
+    as_json: bool,
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model", metavar="MODEL", help="An ONNX file from `train`, or motion or arousal. Repeatable."
+        ),
     ] = None,
-    name: Annotated[str | None, typer.Option(help="What to call the device from now on.")] = None,
-    image: Annotated[Path | None, typer.Option(help="MicroPython's .uf2 or .bin, for blank boards.")] = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="What to call the device from now on.")
+    ] = None,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="MicroPython's .uf2 or .bin, for blank boards.")
+    ] = None,
 ) -> None:
     """Install the firmware, the study's key and the models. Recorded sessions stay."""
-    from sensewalk.workflows.flash import flash
-
-    outcomes = flash(study, target(names, port, every, ble), models=model or (), name=name, image=image)
+    outcomes = sw.flash(study, target, models=models or (), name=name, image=image)
     show_outcomes(outcomes, _flashed_line, as_json=as_json)
 
 
 def _flashed_line(flashed: "Flashed") -> str:
     models = ", ".join(f"{name} {model_id or '(unusable)'}" for name, model_id in flashed.models.items())
-    files = f"{len(flashed.written)} files written, {flashed.unchanged} unchanged"
-    return f"{flashed.board}; {files}; models: {models}"
+    files = f"{counted(len(flashed.written), 'file')} written, {flashed.unchanged} unchanged"
+    return f"{flashed.board}; {files}; models: {models or 'none'}"
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def check(
-    names: Names = None,
+    study: Path,
+    target: "Target",
+    as_json: bool,
     minutes: Annotated[
-        float | None, typer.Option(min=1, help="The walk's length; default: the study's plan.")
+        float | None, typer.Option(min=1, metavar="N", help="The walk's length. Default: the study's plan.")
     ] = None,
     breath: Annotated[
         bool, typer.Option("--breath", help="Test for a skin response to a deep breath.")
     ] = False,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
 ) -> None:
     """Say go or no-go for a walk, with the reasons."""
-    from sensewalk.workflows import field
-
-    outcomes = field.check(study, target(names, port, every, ble), planned_min=minutes, breath_test=breath)
+    outcomes = sw.check(study, target, planned_min=minutes, breath_test=breath)
     go = not outcomes.failures and all(verdict.go for verdict in outcomes.results.values())
     show_outcomes(
         outcomes, _verdict_lines, as_json=as_json, fields={"go": go, "devices": outcomes.results}, ok=go
@@ -103,132 +95,97 @@ def _verdict_lines(verdict: "Verdict") -> str:
     return "\n".join(["GO" if verdict.go else "NO-GO", *lines])
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def calibrate(
-    names: Names = None,
-    level_db: Annotated[float, typer.Option(help="The calibrator's level at 1 kHz.")] = 94,
-    port: Port = None,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
+    study: Path,
+    target: "Target",
+    as_json: bool,
+    level_db: Annotated[float, typer.Option(metavar="DB", help="The calibrator's level at 1 kHz.")] = 94,
 ) -> None:
     """Calibrate a backpack's microphone, with a sound calibrator running on it."""
-    from sensewalk.workflows import field
-
-    outcomes = field.calibrate(study, target(names, port, False, ble), level_db=level_db)
+    outcomes = sw.calibrate(study, target, level_db=level_db)
     show_outcomes(outcomes, lambda change_db: f"levels now read {change_db:+.1f} dB", as_json=as_json)
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def start(
+    study: Path,
+    target: "Target",
+    as_json: bool,
     participant: Annotated[
-        list[str], typer.Option(metavar="ID", help="Who wears it; or DEVICE=ID, once for each.")
+        list[str], typer.Option(metavar="ID", help="Who wears the devices; or DEVICE=ID, once for each.")
     ],
-    names: Names = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
 ) -> None:
     """Start a session: settling, baseline, then the walk."""
-    from sensewalk.workflows import field
-
-    who: str | dict[str, str] = participant[0]
-    if all("=" in each for each in participant):
-        who = {name.strip().lower(): each for name, _, each in (pair.partition("=") for pair in participant)}
-        if len(who) < len(participant):
-            raise InputError("One device is given two participants. Name each device once.")
-        names = names if names or port or every else list(who)
-    elif len(participant) > 1:
-        raise InputError("Say who wears which device: --participant DEVICE=ID, once for each.")
-    outcomes = field.start(study, target(names, port, every, ble), participant=who)
+    is_one_id = len(participant) == 1 and "=" not in participant[0]
+    who = (
+        participant[0]
+        if is_one_id
+        else pairs("--participant", participant, "one ID, or DEVICE=ID for each device")
+    )
+    outcomes = sw.start(study, target, participant=who)
     show_outcomes(outcomes, lambda session: f"recording {session}", as_json=as_json)
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def mark(
-    text: Annotated[str, typer.Argument(help="What happened, or the label that is true from now.")],
-    names: Names = None,
+    study: Path,
+    target: "Target",
+    as_json: bool,
+    text: Annotated[
+        str, typer.Argument(metavar="TEXT", help="What happened, or the label that is true from now.")
+    ],
     kind: Annotated[
         str | None,
-        typer.Option("--as", metavar="KIND", help="event, activity, position, phase or a kind of your own."),
+        typer.Option(
+            "--as", metavar="KIND", help="event, activity, position, phase, checkpoint or a kind of your own."
+        ),
     ] = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
 ) -> None:
     """Record an event, or a true label: `mark "stairs_up from now"`."""
-    from sensewalk.workflows import field
-
-    outcomes = field.mark(study, target(names, port, every, ble), text=text, kind=kind)
+    outcomes = sw.mark(study, target, text=text, kind=kind)
     show_outcomes(
         outcomes, lambda each: f"marked {each.kind} '{each.text}' at {each.time_s:.1f} s", as_json=as_json
     )
 
 
-@app.command(rich_help_panel=FIELD)
-def stop(
-    names: Names = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
-) -> None:
+@device_command
+def stop(study: Path, target: "Target", as_json: bool) -> None:
     """End the session."""
-    from sensewalk.workflows import field
-
-    outcomes = field.stop(study, target(names, port, every, ble))
+    outcomes = sw.stop(study, target)
     show_outcomes(
         outcomes, lambda session: f"stopped {session}" if session else "was not recording", as_json=as_json
     )
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def sync(
-    names: Names = None,
+    study: Path,
+    target: "Target",
+    as_json: bool,
     any_study: Annotated[
         bool, typer.Option("--any-study", help="Also fetch other studies' sessions.")
     ] = False,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
 ) -> None:
     """Download and verify the sessions. It resumes, and works while a device records."""
-    from sensewalk.workflows import field
-
-    outcomes = field.sync(study, target(names, port, every, ble), any_study=any_study)
+    outcomes = sw.sync(study, target, any_study=any_study)
     sessions = [session for synced in outcomes.results.values() for session in synced]
     show_outcomes(outcomes, _synced_lines, as_json=as_json, fields={"sessions": sessions})
 
 
 def _synced_lines(sessions: "list[SyncedSession]") -> str:
     lines = [
-        f"  {each.path}  {each.participant or 'no participant'}, {each.size_bytes / 1024:,.0f} KB"
+        f"  {each.path}  {each.participant or 'no participant'}, {size_text(each.size_bytes)}"
         + (", still recording" if each.recording else "" if each.downloaded_bytes else ", here already")
         for each in sessions
     ]
     return "\n".join(["verified" if sessions else "nothing to sync", *lines])
 
 
-@app.command(rich_help_panel=FIELD)
-def erase(
-    names: Names = None,
-    port: Port = None,
-    every: All = False,
-    ble: Ble = False,
-    study: StudyOption = HERE,
-    as_json: JsonFlag = False,
-) -> None:
+@device_command
+def erase(study: Path, target: "Target", as_json: bool) -> None:
     """Free a device of the sessions that this study holds verified copies of."""
-    from sensewalk.workflows import field
-
-    outcomes = field.erase(study, target(names, port, every, ble))
+    outcomes = sw.erase(study, target)
     show_outcomes(
         outcomes, _erased_lines, as_json=as_json, ok=not any(each.kept for each in outcomes.results.values())
     )

@@ -5,20 +5,26 @@ from typing import Annotated, Any
 
 import typer
 
-from sensewalk.cli.app import ON_FILES, PREPARE, JsonFlag, StudyOption, app, show
-from sensewalk.cli.text_table import duration_text, text_table
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    HERE,
+    JsonFlag,
+    StudyOption,
+    pairs,
+)
+from sensewalk.cli.text import duration_text, text_table
 from sensewalk.errors import InputError
 from sensewalk.support.progress import log
+from sensewalk.support.words import counted
 
 FileArgument = Annotated[Path, typer.Argument(metavar="FILE", help="A file, a folder or a zip.")]
 
 
-@app.command(rich_help_panel=ON_FILES)
+@app.command()
 def inspect(file: FileArgument, as_json: JsonFlag = False) -> None:
     """Show what a recording holds."""
-    from sensewalk.workflows.inspect import inspect
-
-    found = inspect(file)
+    found = sw.inspect(file)
     rows = []
     for s in found.streams:
         mean = ", ".join(f"{value:.6g}" for value in (s.mean if isinstance(s.mean, list) else [s.mean]))
@@ -27,24 +33,27 @@ def inspect(file: FileArgument, as_json: JsonFlag = False) -> None:
         )
     facts = [found.format, f"from {found.start:%Y-%m-%d %H:%M:%S} UTC" if found.start else "start unknown"]
     facts += [f"participant {found.participant}"] if found.participant else []
-    facts += [f"{len(found.marks)} marks", f"{len(found.gaps)} gaps"]
+    facts += [counted(len(found.marks), "mark"), counted(len(found.gaps), "gap")]
     table = text_table(["stream", "unit", "samples", "missing", "Hz", "duration", "mean"], rows)
     if found.unread_columns:
         table += f"\nColumns not read (see `sensewalk map`): {', '.join(map(repr, found.unread_columns))}"
     show(found, f"{file}: {', '.join(facts)}\n{table}", as_json=as_json)
 
 
-@app.command("map", rich_help_panel=ON_FILES)
+@app.command("map")
 def map_file(
     file: FileArgument,
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="ROLE=NAME", help="What a column holds, such as eda=GSR or time=Clock."),
+        typer.Option(metavar="ROLE=NAME", help="What a column holds, such as eda=GSR. Repeatable."),
     ] = None,
     unit: Annotated[
-        list[str] | None, typer.Option(metavar="SIGNAL=UNIT", help="Such as acceleration=g or time=ms.")
+        list[str] | None,
+        typer.Option(metavar="SIGNAL=UNIT", help="Such as acceleration=g or time=ms. Repeatable."),
     ] = None,
-    rate: Annotated[float | None, typer.Option(metavar="HZ", help="For a table with no time column.")] = None,
+    rate_hz: Annotated[
+        float | None, typer.Option(metavar="HZ", help="For a table with no time column.")
+    ] = None,
     dates: Annotated[str | None, typer.Option(metavar="ORDER", help="day-first or month-first.")] = None,
     time_zone: Annotated[str | None, typer.Option(metavar="ZONE", help="Of the file's clock times.")] = None,
     repeated_hour: Annotated[
@@ -52,16 +61,16 @@ def map_file(
     ] = None,
     study: Annotated[
         Path, typer.Option(metavar="DIR", help="The study, or any folder, to save it in.")
-    ] = Path(),
+    ] = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Say what a file's columns, units or times mean. Every command then reads it, and its like."""
-    from sensewalk.formats.mapping import MAPPINGS_FILE, Mapping
-    from sensewalk.workflows.map_file import map_file
+    from sensewalk.formats.mapping import MAPPINGS_FILE
 
     times: dict[str, Any] = {"dates": dates, "time_zone": time_zone, "repeated_hour": repeated_hour}
-    mapping = Mapping(columns=_pairs("--column", column), units=_pairs("--unit", unit), rate_hz=rate, **times)
-    whole = map_file(file, mapping, study)
+    columns = pairs("--column", column, "ROLE=NAME, such as eda=GSR")
+    units = pairs("--unit", unit, "SIGNAL=UNIT, such as eda=uS")
+    whole = sw.map_file(file, sw.Mapping(columns=columns, units=units, rate_hz=rate_hz, **times), study)
     show(
         {"saved_in": study / MAPPINGS_FILE, "mapping": whole.stated()},
         f"Saved the mapping of {file} in {study / MAPPINGS_FILE}.",
@@ -69,25 +78,15 @@ def map_file(
     )
 
 
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given or ()]
-    for name, _, value in pairs:
-        if not value:
-            raise InputError(f"{option} {name} needs a value, as in --column eda=GSR or --unit eda=uS.")
-    return {name.strip().lower(): value.strip() for name, _, value in pairs}
-
-
-@app.command("import", rich_help_panel=PREPARE)
+@app.command("import")
 def import_files(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, folders or zips.")],
-    study: StudyOption = Path(),
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Files, folders or zips.")],
     participant: Annotated[str | None, typer.Option(metavar="ID", help="Whose recordings they are.")] = None,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Add other makers' recordings, label sheets and participant lists to a study."""
-    from sensewalk.workflows.import_files import import_files
-
-    results = import_files(files, study, participant=participant)
+    results = sw.import_files(files, study, participant=participant)
     failed = [result for result in results if result.outcome == "failed"]
     for result in results:
         for note in result.notes if result.outcome in ("imported", "updated", "already there") else ():

@@ -5,24 +5,27 @@ from typing import Annotated
 
 import typer
 
-from sensewalk.cli.app import PREPARE, JsonFlag, app, show
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    JsonFlag,
+)
 
 
-@app.command(rich_help_panel=PREPARE)
+@app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to make.")],
     time_zone: Annotated[
         str | None,
-        typer.Option(help="Where the walks take place, such as Europe/Zurich; by default, this computer's."),
+        typer.Option(metavar="ZONE", help="Of the walks, such as Europe/Zurich. Default: this computer's."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a study folder."""
-    from sensewalk.workflows.init import init
-
-    study = init(folder, time_zone=time_zone)
-    show(
-        {"study": study.folder, "time_zone": study.settings.time_zone},
-        f"Made the study {study.folder}, on {study.settings.time_zone} time. Its settings are in study.toml.",
-        as_json=as_json,
+    study = sw.init(folder, time_zone=time_zone)
+    zone = study.settings.time_zone
+    text = (
+        f"Made the study {folder}, on {zone} time. Its settings are in study.toml.\n"
+        "Inside it, run `sensewalk flash` for devices, or `sensewalk import` for files."
     )
+    show({"study": study.folder, "time_zone": zone}, text, as_json=as_json)

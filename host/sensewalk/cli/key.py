@@ -1,14 +1,16 @@
 """`key`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sensewalk.cli.app import PREPARE, JsonFlag, StudyOption, app, show
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import HERE, JsonFlag, StudyOption
+from sensewalk.cli.waiting import end_waiting
 
 
-@app.command(rich_help_panel=PREPARE)
+@app.command()
 def key(
     enrol: Annotated[
         bool, typer.Option("--enrol", help="Type in the key that another computer shows.")
@@ -16,18 +18,17 @@ def key(
     new: Annotated[
         bool, typer.Option("--new", help="Replace a lost or leaked key; then flash again.")
     ] = False,
-    study: StudyOption = Path(),
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Show the study's key, or enrol this computer with it."""
-    from sensewalk.workflows.key import key
-
+    end_waiting()
     if enrol:  # asked for, so that it stays out of the shell's history
-        key(study, enrol=typer.prompt("The study's key", err=True))
+        sw.key(study, enrol=typer.prompt("The study's key", err=True))
         show({"enrolled": True}, "This computer can now reach the study's devices over BLE.", as_json=as_json)
         return
     if new:
         typer.confirm("Devices will need flashing again by cable. Replace the key?", abort=True, err=True)
-    phrase = key(study, new=new)
+    phrase = sw.key(study, new=new)
     advice = "On the other computer, in a copy of the study, run `sensewalk key --enrol` and type it in."
     show({"key": phrase}, f"{phrase}\n{advice}", as_json=as_json)

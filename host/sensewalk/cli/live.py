@@ -5,82 +5,88 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
-from sensewalk.cli.app import FIELD, JsonFlag, StudyOption, app, show
-from sensewalk.cli.targets import Ble, Names, Port, target
-from sensewalk.errors import InputError
+import sensewalk as sw
+from sensewalk.cli.app import show
+from sensewalk.cli.options import (
+    output_option,
+)
+from sensewalk.cli.targets import device_command
+from sensewalk.cli.waiting import end_waiting
 
 if TYPE_CHECKING:
     from sensewalk.analyses.state.online import Estimate
+    from sensewalk.kit.fleet import Target
     from sensewalk.kit.watch import Update
+
+Item = TypeVar("Item")
 
 _BARS = "▁▂▃▄▅▆▇█"
 _TRACE_POINTS = 48
 _POINTS_PER_UPDATE = 3
 
 
-@app.command(rich_help_panel=FIELD)
+@device_command
 def live(
-    names: Names = None,
+    study: Path,
+    target: "Target",
+    as_json: bool,
     seconds: Annotated[
-        float | None, typer.Option(min=0, help="End after this long; default: at Ctrl-C.")
+        float | None, typer.Option(min=0, metavar="S", help="End after this long. Default: at Ctrl-C.")
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="PATH", help="Also estimate the state, by a model from `analyze state`."),
+        typer.Option(
+            "--model", metavar="MODEL", help="Also estimate the state, by a model from `analyze state`."
+        ),
     ] = None,
     baseline: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="START END", help="The wearer's baseline, in seconds; default: the start."),
+        typer.Option(metavar="START END", help="The wearer's baseline, in seconds. Default: the start."),
     ] = None,
     replay: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Play a recording, with no device.")
     ] = None,
     speed: Annotated[
         float | None,
-        typer.Option(min=0, help="Of the replay; 0 does not wait. Default: 1 on a terminal, otherwise 0."),
+        typer.Option(
+            min=0, metavar="N", help="Of the replay; 0 does not wait. Default: 1 on a terminal, else 0."
+        ),
     ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write the estimates here.")] = None,
-    port: Port = None,
-    ble: Ble = False,
-    study: StudyOption = Path(),
-    as_json: JsonFlag = False,
+    output: Annotated[Path | None, output_option("TABLE", "Write the estimates here.")] = None,
 ) -> None:
     """Show a device's signals, labels, quality and battery as they come."""
     from rich.live import Live
     from rich.text import Text
 
     from sensewalk.support.progress import console
-    from sensewalk.workflows import field, live_state
+    from sensewalk.workflows import live_state
 
     if replay:
-        if output and output.resolve() == replay.resolve():
-            raise InputError(f"{output} is the recording. Give the estimates another name.")
-        on_device, model = (model, None) if model and live_state.is_for_wearable(model) else (None, model)
         speed = float(console.is_terminal) if speed is None else speed
-        updates = live_state.replay(replay, speed=speed, wearable_model=on_device)
+        watching = live_state.replay_with_estimates(
+            replay, model, speed=speed, baseline=baseline, output=output
+        )
     else:
-        updates = field.live(study, target(names, port, False, ble))
+        watching = live_state.with_estimates(sw.live(study, target), model, baseline=baseline, output=output)
     view = _View()
-    watching = live_state.with_estimates(
-        _for_a_while(updates, seconds), model, baseline=baseline, output=output
-    )
+    end_waiting()
     with (
         contextlib.suppress(KeyboardInterrupt),
         contextlib.closing(watching),
         Live(console=console, transient=True) as screen,
     ):
-        for update, estimates in watching:
+        for update, estimates in _for_a_while(watching, seconds):
             view.take(update)
             view.estimates += estimates
             screen.update(Text(view.text()))
     show(view.summary(), view.text(), as_json=as_json)
 
 
-def _for_a_while(updates: "Iterator[Update]", seconds: float | None) -> "Iterator[Update]":
+def _for_a_while(updates: Iterator[Item], seconds: float | None) -> Iterator[Item]:
     deadline = None
     for update in updates:
         yield update

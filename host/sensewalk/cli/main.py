@@ -1,6 +1,7 @@
 """The entry point: gathers the commands and turns expected failures into plain lines."""
 
 import importlib
+import io
 import logging
 import pkgutil
 import sys
@@ -24,6 +25,9 @@ class _ConsoleHandler(logging.Handler):
 def main(arguments: list[str] | None = None) -> None:
     for module in pkgutil.iter_modules(cli.__path__):
         importlib.import_module(f"{cli.__name__}.{module.name}")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it could not hold every name
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     log.handlers = [_ConsoleHandler()]
     logging.getLogger().addHandler(logging.NullHandler())  # or a library sets up a second, noisy one
     log.setLevel(logging.INFO)

@@ -5,8 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sensewalk.cli.app import AFTERWARDS, PREPARE, JsonFlag, StudyOption, app, show, train
-from sensewalk.errors import InputError
+import sensewalk as sw
+from sensewalk.cli.app import app, show, train
+from sensewalk.cli.options import (
+    HERE,
+    JsonFlag,
+    StudyOption,
+    output_option,
+    pairs,
+)
+from sensewalk.support.words import counted
 
 if TYPE_CHECKING:
     from sensewalk.learning.motion.paper_protocol import Comparison
@@ -14,44 +22,48 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[DATA]...", help="Labelled files or folders. By default, the study's sessions."),
+    typer.Argument(metavar="SOURCE", help="Labelled files or folders. Default: the study's sessions."),
 ]
 Recipe = Annotated[Literal["default", "paper"], typer.Option(help="paper: Sztyler and Stuckenschmidt's.")]
 Relabel = Annotated[
     list[str] | None,
-    typer.Option(metavar="OLD=NEW", help="Rename a label. 'OLD=' drops it; 'OLD=unknown' teaches refusal."),
+    typer.Option(metavar="OLD=NEW", help="Rename a label; OLD= drops it, OLD=unknown teaches refusal."),
 ]
-Folds = Annotated[int, typer.Option(min=2, help="Groups of people to hold out in turn.")]
+_RENAMING = "OLD=NEW, such as jogging=running"
+Folds = Annotated[int, typer.Option(min=2, metavar="N", help="Groups of people to hold out in turn.")]
 
 
 @train.command("motion")
 def train_motion(
     data: Data = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="The .onnx file to write.")] = None,
+    output: Annotated[
+        Path | None, output_option("MODEL", "The .onnx file; a study's goes in models/.")
+    ] = None,
     recipe: Recipe = "default",
     personalise: Annotated[
         bool, typer.Option("--personalise", "--personalize", help="Adapt --model instead of starting afresh.")
     ] = False,
     model: Annotated[
-        str | None, typer.Option(help="The model to adapt. By default, the shipped one.")
+        str | None,
+        typer.Option("--model", metavar="MODEL", help="The model to adapt. Default: the shipped one."),
     ] = None,
-    participant: Annotated[str | None, typer.Option(help="Use this person's recordings alone.")] = None,
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="Use this person's recordings alone.")
+    ] = None,
     relabel: Relabel = None,
     folds: Folds = 3,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
-    study: StudyOption = Path(),
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Of the random draws.")] = 0,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a model of position and activity."""
-    from sensewalk.workflows.train_motion import train_motion
-
-    trained = train_motion(
-        data or [_study(study)],
+    trained = sw.train_motion(
+        data or sw.Study(study),
         output,
         recipe=recipe,
         personalise=model or ("motion" if personalise else None),
         participant=participant,
-        relabel=_pairs(relabel),
+        relabel=pairs("--relabel", relabel, _RENAMING),
         folds=folds,
         seed=seed,
     )
@@ -63,65 +75,55 @@ def train_motion(
     show(trained, "\n".join(lines), as_json=as_json)
 
 
-@app.command(rich_help_panel=PREPARE)
+@app.command()
 def evaluate(
     data: Data = None,
-    model: Annotated[str | None, typer.Option(help="Score this model instead of a recipe.")] = None,
-    against: Annotated[str, typer.Option(help="The old model, which --model is set beside.")] = "motion",
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="Score this model instead of a recipe.")
+    ] = None,
+    against: Annotated[
+        str, typer.Option(metavar="MODEL", help="The old model, which --model is set beside.")
+    ] = "motion",
     recipe: Recipe = "default",
     relabel: Relabel = None,
     folds: Folds = 3,
-    windows_per_person: Annotated[int, typer.Option(min=100, help="For the paper's protocol.")] = 3000,
-    study: StudyOption = Path(),
+    windows_per_person: Annotated[
+        int, typer.Option(min=100, metavar="N", help="For the paper's protocol.")
+    ] = 3000,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a motion recipe or model on data that it has not seen."""
-    from sensewalk.workflows.evaluate import evaluate_model, evaluate_recipe
-
-    sources, pairs = data or [_study(study)], _pairs(relabel)
+    sources = data or sw.Study(study)
+    renamed = pairs("--relabel", relabel, _RENAMING)
     if model:
-        result = evaluate_model(sources, model, None if against == model else against, relabel=pairs)
+        result = sw.evaluate_model(sources, model, None if against == model else against, relabel=renamed)
     else:
-        result = evaluate_recipe(
-            sources, recipe, relabel=pairs, folds=folds, windows_per_person=windows_per_person
+        result = sw.evaluate_recipe(
+            sources, recipe, relabel=renamed, folds=folds, windows_per_person=windows_per_person
         )
     lines = _score_lines(result.scores, result.old_scores) + _paper_lines(result.paper_protocol)
     show(result, "\n".join(lines), as_json=as_json)
 
 
-@app.command("relabel", rich_help_panel=AFTERWARDS)
-def relabel_sessions(
-    sessions: Annotated[
-        list[str] | None, typer.Argument(metavar="[SESSION]...", help="By default, all.")
-    ] = None,
-    model: Annotated[str, typer.Option(help="motion, or the path of a trained model.")] = "motion",
+@app.command()
+def relabel(
+    sessions: Annotated[list[str] | None, typer.Argument(metavar="SESSION", help="Default: all.")] = None,
+    model: Annotated[
+        str, typer.Option("--model", metavar="MODEL", help="An ONNX file from `train motion`.")
+    ] = "motion",
     hindsight: Annotated[bool, typer.Option(help="Let later signal inform earlier labels.")] = True,
-    study: StudyOption = Path(),
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Label synced sessions again, keeping the device's labels beside the new ones."""
-    from sensewalk.workflows.relabel import relabel
-
-    results = relabel(study, sessions or (), model=model, hindsight=hindsight)
+    results = sw.relabel(study, sessions or (), model=model, hindsight=hindsight)
     lines = [
-        f"{each.path}: {each.windows} windows"
+        f"{each.path}: {counted(each.windows, 'window')}"
         + ("" if each.changed is None else f", {each.changed:.0%} with another activity than the device's")
         for each in results
     ]
     show({"sessions": results}, "\n".join(lines), as_json=as_json)
-
-
-def _study(folder: Path) -> Path:
-    from sensewalk.study.folder import Study
-
-    return Study(folder).folder
-
-
-def _pairs(options: list[str] | None) -> dict[str, str]:
-    for option in options or ():
-        if "=" not in option:
-            raise InputError(f"--relabel takes OLD=NEW, such as jogging=running, and '{option}' has no '='.")
-    return dict(option.split("=", 1) for option in options or ())
 
 
 def _score_lines(scores: "Scores", old: "Scores | None") -> list[str]:

@@ -1,24 +1,18 @@
-from pathlib import Path
-from typing import Annotated
+"""`report`."""
 
-import typer
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import HERE, JsonFlag, PageOutput, StudyOption
+from sensewalk.support.words import counted
 
-from sensewalk.cli.app import AFTERWARDS, JsonFlag, StudyOption, app, show
 
-
-@app.command(rich_help_panel=AFTERWARDS)
+@app.command()
 def report(
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output", "-o", metavar="HTML", help="By default, reports/sessions.html in the study."
-        ),
-    ] = None,
-    study: StudyOption = Path(),
+    output: PageOutput = None,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Draw every session's signals, labels and route on one page."""
-    from sensewalk.workflows.report import report
-
-    done = report(study, output=output)
-    show(done, f"Wrote {done.path}: {done.sessions} sessions in {done.walks} walks.", as_json=as_json)
+    done = sw.report_sessions(study, output=output)
+    text = f"Wrote {done.path}: {counted(done.sessions, 'session')} in {counted(done.walks, 'walk')}."
+    show(done, text, as_json=as_json)

@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from sensewalk.cli.app import ON_FILES, JsonFlag, app, show
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    JsonFlag,
+    output_option,
+    split_names,
+)
+from sensewalk.cli.text import wrote
 
 CalibrationOption = Annotated[
     float | None, typer.Option(metavar="X", help="The calibration: the pressure in Pa of a sample of 1.0.")
@@ -17,10 +24,15 @@ FieldOption = Annotated[
 ]
 LayoutOption = Annotated[
     Literal["ambix", "fuma", "binaural", "mono", "surround"] | None,
-    typer.Option(case_sensitive=False, help="What the channels are. Ambisonics needs it."),
+    typer.Option(
+        case_sensitive=False,
+        metavar="NAME",
+        help="ambix, fuma, binaural, mono or surround. Ambisonics needs it.",
+    ),
 ]
 SofaOption = Annotated[
-    Path | None, typer.Option(help="A head (SOFA file) to render Ambisonics through, in place of the sphere.")
+    Path | None,
+    typer.Option(metavar="FILE", help="A head (SOFA) to render Ambisonics through. Default: a sphere."),
 ]
 IndicatorsOption = Annotated[
     str,
@@ -47,37 +59,32 @@ _LINES = (
 )
 
 
-def split_names(text: str) -> list[str]:
-    return text.replace(",", " ").replace(";", " ").split() or ["*"]
-
-
-@app.command(rich_help_panel=ON_FILES)
+@app.command()
 def sound(
-    file: Annotated[Path, typer.Argument(help="Mono, binaural or Ambisonics audio: WAV, FLAC, MP3 or Ogg.")],
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the 100 ms frames here (.csv or .parquet).")
-    ] = None,
+    file: Annotated[
+        Path,
+        typer.Argument(metavar="FILE", help="Mono, binaural or Ambisonics audio: WAV, FLAC, MP3 or Ogg."),
+    ],
+    output: Annotated[Path | None, output_option("TABLE", "Write the 100 ms frames here.")] = None,
     pascal_per_unit: CalibrationOption = None,
     field: FieldOption = "free",
     layout: LayoutOption = None,
     sofa: SofaOption = None,
     indicators: IndicatorsOption = "*",
     loudness: Annotated[
-        Path | None, typer.Option(help="Write the ISO 532-1 loudness of every 2 ms here.")
+        Path | None, typer.Option(metavar="TABLE", help="Write the ISO 532-1 loudness of every 2 ms here.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure levels, loudness, timbre, direction and modulation."""
-    from sensewalk.workflows.sound import sound
-
-    summary = sound(
+    summary = sw.sound(
         file,
         output,
         pascal_per_unit=pascal_per_unit,
         field=field,
         layout=layout,
         sofa=sofa,
-        indicators=split_names(indicators),
+        indicators=split_names(indicators) or ["*"],
         loudness_output=loudness,
     )
     lines = [f"{summary.duration_s:.1f} s of {summary.layout} audio at {summary.rate_hz} Hz."]
@@ -85,5 +92,5 @@ def sound(
         if math.isfinite(value := getattr(summary, name)):
             mark = " (uncalibrated)" if name in summary.uncalibrated else ""
             lines.append(f"  {label:<22}{value:>8{style}} {unit}{mark}".rstrip())
-    lines += [f"Wrote {path}." for path in (output, loudness) if path]
+    lines += wrote(output, loudness)
     show(summary, "\n".join(lines), as_json=as_json)

@@ -5,30 +5,38 @@ from typing import Annotated, Literal
 
 import typer
 
-from sensewalk.cli.app import JsonFlag, StudyOption, analyze, show
-from sensewalk.cli.sound import (
-    CalibrationOption,
-    FieldOption,
-    IndicatorsOption,
-    LayoutOption,
-    SofaOption,
+import sensewalk as sw
+from sensewalk.cli.app import analyze, show
+from sensewalk.cli.options import (
+    HERE,
+    JsonFlag,
+    PageOutput,
+    StudyOption,
     split_names,
 )
+from sensewalk.cli.sound import CalibrationOption, FieldOption, IndicatorsOption, LayoutOption, SofaOption
+from sensewalk.cli.text import wrote
+from sensewalk.support.words import counted
 
 
 @analyze.command()
 def soundscape(
     inputs: Annotated[
         list[Path] | None,
-        typer.Argument(help="Audio files, folders of them, or tables of frames. Default: the study's walks."),
+        typer.Argument(
+            metavar="SOURCE", help="Audio, folders, or tables of frames. Default: the study's walks."
+        ),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write the report here (.html).")
+    output: PageOutput = None,
+    model: Annotated[
+        Path | None,
+        typer.Option("--model", metavar="MODEL", help="Apply this saved model instead of fitting one."),
     ] = None,
-    model: Annotated[Path | None, typer.Option(help="Apply this saved model instead of fitting one.")] = None,
-    save_model: Annotated[Path | None, typer.Option(help="Save the fitted model here (.json).")] = None,
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Save the fitted model here (.json).")
+    ] = None,
     scores: Annotated[
-        Path | None, typer.Option(help="Write each frame's scores here (.csv or .parquet).")
+        Path | None, typer.Option(metavar="TABLE", help="Write each frame's scores here.")
     ] = None,
     indicators: IndicatorsOption = "*",
     loudness_range: Annotated[
@@ -40,32 +48,30 @@ def soundscape(
     ] = "fa",
     varimax: Annotated[bool, typer.Option(help="Rotate the factors.")] = True,
     factors: Annotated[
-        int | None, typer.Option(help="How many to keep. Default: by parallel analysis.")
+        int | None, typer.Option(metavar="N", help="How many to keep. Default: by parallel analysis.")
     ] = None,
     as_published: Annotated[
         bool, typer.Option("--as-published", help="Score as the paper does: indicators times loadings.")
     ] = False,
     block_s: Annotated[
-        float, typer.Option(help="The length of the blocks that recordings are tested on.")
+        float, typer.Option(metavar="S", help="The length of the blocks that recordings are tested on.")
     ] = 5.0,
     pascal_per_unit: CalibrationOption = None,
     field: FieldOption = "free",
     layout: LayoutOption = None,
     sofa: SofaOption = None,
-    study: StudyOption = Path(),
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Find the acoustic dimensions of a set of recordings, and how the recordings differ in them."""
-    from sensewalk.workflows.soundscape import analyze_soundscape
-
-    summary = analyze_soundscape(
+    summary = sw.analyze_soundscape(
         inputs or [],
         output,
         study=study,
         model=model,
         save_model=save_model,
         scores_output=scores,
-        indicators=split_names(indicators),
+        indicators=split_names(indicators) or ["*"],
         loudness_range=loudness_range,
         method=method,
         varimax=varimax,
@@ -77,17 +83,15 @@ def soundscape(
         layout=layout,
         sofa=sofa,
     ).summary
+    corpus = "the model's own corpus" if model else "these recordings (fitted here; not the paper's loadings)"
     lines = [
-        f"{summary.recordings} recordings, {summary.frames:,} frames, {summary.indicators} indicators. "
-        f"{len(summary.factors)} factors explain {summary.explained_variance:.0%} of the variance "
-        + (
-            "of the model's own corpus."
-            if model
-            else "(fitted on these recordings; not the paper's loadings)."
-        )
+        f"{counted(summary.recordings, 'recording')}, {summary.frames:,} frames, "
+        f"{counted(summary.indicators, 'indicator')}.",
+        f"{counted(len(summary.factors), 'factor')}, with {summary.explained_variance:.0%} of the variance "
+        f"of {corpus}:",
     ]
     for factor in summary.factors:
         leading = ", ".join(list(factor.leading_indicators)[:3])
         lines.append(f"  {factor.name:<10}{factor.explained_variance:>6.1%}  {leading}")
-    lines += [f"Wrote {path}." for path in (summary.report, summary.model, scores) if path]
+    lines += wrote(summary.report, summary.model, scores)
     show(summary, "\n".join(lines), as_json=as_json)

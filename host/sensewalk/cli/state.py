@@ -5,12 +5,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from sensewalk.cli.app import JsonFlag, analyze, show, train
+import sensewalk as sw
+from sensewalk.cli.app import analyze, show, train
+from sensewalk.cli.options import (
+    JsonFlag,
+    output_option,
+    split_names,
+)
+from sensewalk.cli.text import wrote
 
 Sheet = Annotated[
     Path,
     typer.Argument(
-        help="A table of participant, file, start_s, end_s and label; 'baseline' marks a baseline."
+        metavar="SHEET", help="Of participant, file, start_s, end_s and label; 'baseline' marks a baseline."
     ),
 ]
 Labels = Annotated[
@@ -22,35 +29,43 @@ Labels = Annotated[
 @analyze.command("state")
 def analyze_state(
     sheet: Sheet,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The report.")] = Path("state.html"),
+    output: Annotated[Path, output_option("HTML", "The page to write.")] = Path("state.html"),
     labels: Labels = "auto",
-    classifiers: Annotated[str, typer.Option(help="Only these, such as SVC,LDA,KNN.")] = "",
+    classifiers: Annotated[str, typer.Option(metavar="NAMES", help="Only these, such as SVC,LDA,KNN.")] = "",
     selections: Annotated[
-        str, typer.Option(help="Only these, of all, SFS, RFECV, PPG, EDA, temperature, PPG+EDA and so on.")
+        str,
+        typer.Option(
+            metavar="NAMES", help="Only these, of all, SFS, RFECV, PPG, EDA, temperature, PPG+EDA and so on."
+        ),
     ] = "",
     scalings: Annotated[
-        str, typer.Option(help="Only these, of min-max, z-score and none. The first is Table I's.")
+        str,
+        typer.Option(
+            metavar="NAMES", help="Only these, of min-max, z-score and none. The first is Table I's."
+        ),
     ] = "",
-    permutations: Annotated[int, typer.Option(min=0, max=100_000, help="Shuffles for the p-value.")] = 199,
-    features: Annotated[Path | None, typer.Option(help="Write each sequence's features here.")] = None,
+    permutations: Annotated[
+        int, typer.Option(min=0, max=100_000, metavar="N", help="Shuffles for the p-value.")
+    ] = 199,
+    features: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Write each sequence's features here.")
+    ] = None,
     export: Annotated[
-        Path | None, typer.Option(help="Write the best model here (.onnx), for `live`.")
+        Path | None, typer.Option(metavar="MODEL", help="Write the best model here (.onnx), for `live`.")
     ] = None,
     adapt_to: Annotated[
-        str | None, typer.Option(metavar="PARTICIPANT", help="Adapt the exported model to this person.")
+        str | None, typer.Option(metavar="ID", help="Adapt the exported model to this person.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Classify time perception, stress or workload from pulse, skin conductance and temperature."""
-    from sensewalk.workflows.analyze_state import analyze_state
-
-    result = analyze_state(
+    result = sw.analyze_state(
         sheet,
         output,
         labels=labels,
-        classifiers=classifiers.replace(",", " ").split(),
-        selections=selections.replace(",", " ").split(),
-        scalings=scalings.replace(",", " ").split(),
+        classifiers=split_names(classifiers),
+        selections=split_names(selections),
+        scalings=split_names(scalings),
         permutations=permutations,
         features_output=features,
         export=export,
@@ -62,11 +77,11 @@ def analyze_state(
     lines = [
         f"{summary.sequences} sequences of {summary.participants} people, "
         f"classified as {' or '.join(summary.classes)}.",
-        f"On a new person: {summary.accuracy_unseen:.0%} (95 % interval {low:.0%} to {high:.0%}). "
+        f"On a new person: {summary.accuracy_unseen:.0%} (95% interval {low:.0%} to {high:.0%}). "
         f"The commonest class: {summary.accuracy_majority:.0%}{chance}.",
         f"Best cell of the table, which flatters: {result.study.best}, {summary.accuracy_best_cell:.0%}.",
         *summary.uneven_losses,
-        *(f"Wrote {path}." for path in (output, features, export) if path),
+        *wrote(output, features, export),
     ]
     show(summary, "\n".join(lines), as_json=as_json)
 
@@ -74,14 +89,12 @@ def analyze_state(
 @train.command("state")
 def train_state(
     sheet: Sheet,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model.")] = Path("state.onnx"),
+    output: Annotated[Path, output_option("MODEL", "The .onnx file to write.")] = Path("state.onnx"),
     labels: Labels = "auto",
     as_json: JsonFlag = False,
 ) -> None:
     """Fit the labels of `analyze state` on the wearable's own features, to run there."""
-    from sensewalk.workflows.train_state import train_state
-
-    trained = train_state(sheet, output, labels=labels)
+    trained = sw.train_state(sheet, output, labels=labels)
     score = (
         f"On unseen people: {scores.accuracy_unseen:.0%} of 5 s windows. The commonest class: "
         f"{scores.accuracy_majority:.0%}; elapsed time alone: {scores.accuracy_elapsed_time:.0%}."

@@ -6,9 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from sensewalk.cli.app import AFTERWARDS, JsonFlag, StudyOption, app, show
-from sensewalk.cli.text_table import duration_text, text_table
+import sensewalk as sw
+from sensewalk.cli.app import app, show
+from sensewalk.cli.options import (
+    HERE,
+    JsonFlag,
+    StudyOption,
+    output_option,
+)
+from sensewalk.cli.text import duration_text, listed, text_table
+from sensewalk.cli.waiting import end_waiting
 from sensewalk.errors import StudyError
+from sensewalk.support.words import counted
 from sensewalk.support.zones import zone_named
 
 if TYPE_CHECKING:
@@ -18,12 +27,10 @@ if TYPE_CHECKING:
 _GOOD_SHARE = 0.95
 
 
-@app.command(rich_help_panel=AFTERWARDS)
-def status(study: StudyOption = Path(), as_json: JsonFlag = False) -> None:
+@app.command()
+def status(study: StudyOption = HERE, as_json: JsonFlag = False) -> None:
     """Show each participant's sessions, their quality, and what is missing."""
-    from sensewalk.workflows.status import status
-
-    found = status(study)
+    found = sw.status(study)
     zone = zone_named(found.time_zone)
     rows = [
         [
@@ -39,15 +46,19 @@ def status(study: StudyOption = Path(), as_json: JsonFlag = False) -> None:
         for row in found.sessions
     ]
     rows += [[person, *[None] * 6, "all sessions"] for person in found.without_sessions]
-    lines = [f"{found.study}: {len(found.participants)} participants, {len(found.sessions)} sessions."]
+    people, sessions = (
+        counted(len(found.participants), "participant"),
+        counted(len(found.sessions), "session"),
+    )
+    lines = [f"{found.study}: {people}, {sessions}."]
     if rows:
         header = ["participant", "session", "device", "start", "duration", "copies", "signal", "missing"]
         lines.append(text_table(header, rows))
     if found.only_here:
         lines.append(
-            f"{len(found.only_here)} recordings are known to exist only here. See `sensewalk merge`."
+            f"No other copy is known of {counted(len(found.only_here), 'recording')}. See `sensewalk merge`."
         )
-    lines += _listed("Withdrawn", found.withdrawn)
+    lines += listed("Withdrawn", found.withdrawn)
     lines += [f"{row.session}: {note}" for row in found.sessions if not row.excluded for note in row.notes]
     show(found, "\n".join(lines + found.problems), as_json=as_json)
 
@@ -57,29 +68,23 @@ def _quality_text(row: "SessionStatus") -> str:
     return ", ".join(poor) or ("good" if row.quality else "")
 
 
-def _listed(heading: str, items: list[str]) -> list[str]:
-    return [f"{heading}: {', '.join(items)}."] if items else []
-
-
-@app.command(rich_help_panel=AFTERWARDS)
+@app.command()
 def merge(
     other: Annotated[
         Path, typer.Argument(metavar="OTHER", help="Another copy of the study. It is only read.")
     ],
-    study: StudyOption = Path(),
     prefer: Annotated[
         Literal["here", "other"] | None, typer.Option(help="Whose edit stands, where both changed a thing.")
     ] = None,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Bring in the sessions, edits and withdrawals of another copy of the study."""
-    from sensewalk.workflows.merge import merge
-
-    merged = merge(other, study, prefer=prefer)
-    lines = _listed("Added", merged.sessions_added) + _listed("Extended", merged.sessions_extended)
-    lines += _listed("Removed after a withdrawal", merged.sessions_withdrawn)
+    merged = sw.merge(other, study, prefer=prefer)
+    lines = listed("Added", merged.sessions_added) + listed("Extended", merged.sessions_extended)
+    lines += listed("Removed after a withdrawal", merged.sessions_withdrawn)
     lines += [f"Took {change}." for change in merged.changes]
-    lines = (lines or ["Nothing new."]) + _listed("Only here, until the other merges this", merged.only_here)
+    lines = (lines or ["Nothing new."]) + listed("Only here, until the other merges this", merged.only_here)
     show(merged, "\n".join(lines + [f"Conflict in {text}" for text in merged.conflicts]), as_json=as_json)
     if merged.conflicts:
         raise StudyError(
@@ -88,61 +93,62 @@ def merge(
         )
 
 
-@app.command(rich_help_panel=AFTERWARDS)
+@app.command()
 def withdraw(
-    participant: Annotated[str, typer.Argument(metavar="ID")],
-    study: StudyOption = Path(),
+    participant: Annotated[str, typer.Argument(metavar="ID", help="The participant.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Delete a participant's data for good, and keep it from coming back."""
-    from sensewalk.workflows.withdraw import withdraw
-
     if not yes:
-        print(_withdrawal_text(withdraw(participant, study)), file=sys.stderr)
+        plan = sw.withdraw(participant, study)
+        end_waiting()
+        print(_withdrawal_text(plan), file=sys.stderr)
         print("This cannot be undone. Delete them? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise StudyError("Nothing was deleted. Answer y, or run it with --yes.")
-    done = withdraw(participant, study, confirmed=True)
+    done = sw.withdraw(participant, study, confirmed=True)
     show(done, _withdrawal_text(done), as_json=as_json)
 
 
 def _withdrawal_text(plan: "Withdrawal") -> str:
     lines = [f"{plan.participant} {'is' if plan.done else 'will be'} withdrawn."]
-    lines += _listed("Deleted" if plan.done else "To be deleted", plan.sessions + plan.files)
+    lines += listed("Deleted" if plan.done else "To be deleted", plan.sessions + plan.files)
     if plan.photos:
         lines.append(
             f"{plan.photos} photos {'left' if plan.done else 'will leave'} the index of places. "
             "Delete their files and the image cache, and remake the reports and models of places."
         )
-    lines += _listed("Other people's stretches are kept as sessions of their own, from", plan.shared)
+    lines += listed("Other people's stretches are kept as sessions of their own, from", plan.shared)
     lines += [
         f"{left_s / 60:.0f} min of {name} are nobody's, and "
         + ("went too." if plan.done else "go too. If someone else walked then, say so in sessions.csv first.")
         for name, left_s in plan.unassigned_s.items()
     ]
-    lines += _listed("These hold their data, and are yours to remake or recall", plan.used_in)
-    lines += _listed("These may hold their data", plan.maybe_used_in)
-    lines += _listed("Run `sensewalk merge` from this copy in", plan.other_copies)
+    lines += listed("These hold their data, and are yours to remake or recall", plan.used_in)
+    lines += listed("These may hold their data", plan.maybe_used_in)
+    lines += listed("Run `sensewalk merge` from this copy in", plan.other_copies)
     return "\n".join([*lines, "Devices, backups and the files that you imported from are not touched."])
 
 
-@app.command(rich_help_panel=AFTERWARDS)
+@app.command()
 def export(
     output: Annotated[
         Path | None,
-        typer.Option(
-            "--output", "-o", help="A folder for everything, or a .geojson or .gpx file for routes."
-        ),
+        output_option("PATH", "A folder, or a .geojson or .gpx file for routes. Default: in exports/."),
     ] = None,
-    study: StudyOption = Path(),
-    table_format: Annotated[Literal["csv", "parquet"], typer.Option("--format")] = "csv",
+    table_format: Annotated[
+        Literal["csv", "parquet"], typer.Option("--format", help="Of the tables.")
+    ] = "csv",
     anonymous: Annotated[bool, typer.Option("--anonymous", help="Recode IDs and drop dates.")] = False,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Write the study's data as tables with a data dictionary, and its routes as GeoJSON and GPX."""
-    from sensewalk.workflows.export import export
-
-    done = export(output, study, table_format=table_format, anonymous=anonymous)
-    lines = [f"Exported {done.sessions} sessions of {done.participants} participants:", *map(str, done.files)]
+    done = sw.export(output, study, table_format=table_format, anonymous=anonymous)
+    lines = [
+        f"Exported {counted(done.sessions, 'session')} of {counted(done.participants, 'participant')}:",
+        *map(str, done.files),
+    ]
     show(done, "\n  ".join(lines), as_json=as_json)

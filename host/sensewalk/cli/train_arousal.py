@@ -1,33 +1,39 @@
+"""`train arousal`."""
+
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sensewalk.cli.app import JsonFlag, StudyOption, show, train
+import sensewalk as sw
+from sensewalk.cli.app import show, train
+from sensewalk.cli.options import (
+    HERE,
+    JsonFlag,
+    StudyOption,
+    output_option,
+)
 
 
 @train.command("arousal")
-def train_arousal_command(
+def train_arousal(
     sources: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[SOURCE]...",
+            metavar="SOURCE",
             help="Sheets (participant, file, start_s, end_s, label) or labelled recordings. "
-            "Without any, the study's sessions.",
+            "Default: the study's sessions.",
         ),
     ] = None,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model's file.")] = Path("arousal.onnx"),
+    output: Annotated[Path, output_option("MODEL", "The .onnx file to write.")] = Path("arousal.onnx"),
     aroused: Annotated[
-        list[str] | None, typer.Option(metavar="LABEL", help="A label that means arousal; repeat for more.")
+        list[str] | None, typer.Option(metavar="LABEL", help="A label that means arousal. Repeatable.")
     ] = None,
-    study: StudyOption = Path(),
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Train the wearable's arousal model, and score it on people whom it has not seen."""
-    from sensewalk.study.folder import Study
-    from sensewalk.workflows.train_arousal import train_arousal
-
-    trained = train_arousal(sources or [Study(study).folder], output, aroused=aroused or ())
+    trained = sw.train_arousal(sources or sw.Study(study), output, aroused=aroused or ())
     lines = [
         f"Aroused: {', '.join(trained.aroused_labels)}. Calm: {', '.join(trained.calm_labels)}.",
         f"Trained on {trained.minutes:.0f} min; {trained.unusable_minutes:.0f} min more had no skin contact.",

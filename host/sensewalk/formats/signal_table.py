@@ -127,7 +127,7 @@ def read_signals(cells: Cells, mapping: Mapping, context: Context, *, checked: b
 def _check_complete(cells: Cells, mapping: Mapping, names: list[str], context: Context) -> None:
     wanted = []
     if "time" not in mapping.columns and not mapping.rate_hz:
-        wanted.append(("time column (time_s)", "--column time=NAME (or --rate HZ)"))
+        wanted.append(("time column (time_s)", "--column time=NAME (or --rate-hz HZ)"))
     if not names:
         wanted.append(
             ("signal column (acc_x, eda_us, ppg, ...)", "--column eda=NAME --unit eda=uS (or another signal)")

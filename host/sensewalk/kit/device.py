@@ -61,8 +61,8 @@ class Device:
             self.refresh()
         except LinkLostError as error:
             raise NoFirmwareError(
-                f"Nothing answers on {self.link.address}. Switch the device off and on; "
-                "if it is new, run `sensewalk flash`."
+                f"Nothing answers on {self.link.address}. If it is new, run `sensewalk flash`; "
+                "otherwise switch it off and on."
             ) from error
         if self.status["protocol_version"] != protocol.PROTOCOL_VERSION:
             raise NoFirmwareError(f"{self.name} runs another version of the firmware. Run `sensewalk flash`.")

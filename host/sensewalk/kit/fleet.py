@@ -1,6 +1,6 @@
 """Finding a study's devices, and working on them side by side."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -12,6 +12,7 @@ from sensewalk.kit.link import Link
 from sensewalk.kit.serial_link import SerialLink, board_ports
 from sensewalk.study.folder import Study
 from sensewalk.study.key import read_key
+from sensewalk.support.arguments import several
 
 Result = TypeVar("Result")
 
@@ -20,13 +21,13 @@ Result = TypeVar("Result")
 class Target:
     """Which devices a command is for. With nothing given, it is for the only one that is there."""
 
-    names: tuple[str, ...] = ()
+    names: Sequence[str] = ()  # or one name
     port: str | None = None
     all: bool = False
     ble: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "names", tuple(name.lower() for name in self.names))
+        object.__setattr__(self, "names", tuple(name.lower() for name in several(self.names)))
         if bool(self.names) + bool(self.port) + self.all > 1 or (self.port and self.ble):
             raise InputError(
                 "Choose devices in one way: by name, with --all, or with --port (never over BLE)."
@@ -107,7 +108,12 @@ def find(study: Study, target: Target) -> Outcomes[Link]:
         wanted = set(links)
     if not (links or wanted):
         raise DeviceError(f"No device of this study was found. {remedy}")
-    missing = {name: f"{name} was not found. {remedy}" for name in sorted(wanted - links.keys())}
+    known = known_devices(study)
+    others = f"This study's devices are {', '.join(sorted(known))}." if known else remedy
+    missing = {
+        name: f"{name} was not found. {remedy if name in known else others}"
+        for name in sorted(wanted - links.keys())
+    }
     return Outcomes(dict(sorted(links.items())), missing)
 
 

@@ -14,6 +14,7 @@ from sensewalk.kit.transfer import is_another_studys, is_withdrawn
 from sensewalk.kit.watch import Update, watch
 from sensewalk.study.folder import Study
 from sensewalk.support.progress import log, progress_row
+from sensewalk.support.words import size_text
 from sensewalk_edge.core.contact import has_skin_contact
 from sensewalk_edge.core.streams import EDA
 
@@ -46,6 +47,7 @@ class Verdict:
 
 
 def check_device(device: Device, study: Study, *, planned_min: float, breath_test: bool) -> Verdict:
+    breath_test = breath_test and device.status["kind"] != "backpack"
     updates = _listen(device, breath_test)
     findings = [
         *_sensors(updates),
@@ -161,14 +163,13 @@ def _battery(device: Device, study: Study, planned_min: float) -> Finding:
 def _storage(device: Device, planned_min: float) -> Finding:
     free_bytes = device.status["free_bytes"]
     left_min = free_bytes / device.status.get("bytes_per_s", _WEARABLE_BYTES_PER_S) / 60
-    return _against_plan(
-        "storage", f"{free_bytes / 1024:,.0f} KB", left_min, planned_min, "Sync and erase it"
-    )
+    return _against_plan("storage", size_text(free_bytes), left_min, planned_min, "Sync and erase it")
 
 
 def _against_plan(item: str, amount: str, left_min: float, planned_min: float, remedy: str) -> Finding:
     ok = left_min >= planned_min
-    detail = f"{amount}, about {left_min:,.0f} min for a plan of {planned_min:g}"
+    left = f"{left_min:.0f} min" if left_min < 1000 else f"{left_min / 60:,.0f} h"
+    detail = f"{amount}, about {left} for a plan of {planned_min:g} min"
     return Finding(item, ok, detail if ok else f"{detail}. {remedy}")
 
 

@@ -40,6 +40,13 @@ class Study:
         self.uses = self.folder / "records" / "uses"  # whose data went into each model, report and export
         self.copies = self.folder / "records" / "copies"  # what other copies held when last merged
 
+    def __fspath__(self) -> str:
+        """A study goes wherever its folder does."""
+        return str(self.folder)
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.folder)!r})"
+
     @classmethod
     def create(cls, folder: StrPath, *, name: str | None = None, time_zone: str = "UTC") -> "Study":
         path = Path(folder)

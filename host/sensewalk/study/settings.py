@@ -14,6 +14,12 @@ from sensewalk.support.zones import zone_named
 FORMAT_VERSION = 1
 
 _HINT = """
+# A device's settings go in a table with its name, and `flash` sends them:
+# [devices.anna]
+# without = ["ppg"]
+# [devices.pack]
+# indicators = ["live"]  # for `analyze soundscape`
+
 # To keep a place out of exports and reports, add a zone like this one:
 # [[privacy_zones]]
 # lat = 47.3769

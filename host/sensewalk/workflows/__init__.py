@@ -1,1 +1,1 @@
-"""The Python API: one function for each command."""
+"""One function for each command. Users reach them as names of `sensewalk`."""

@@ -1,6 +1,5 @@
 """`sensewalk analyze arousal`: where and why people were aroused."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +21,7 @@ from sensewalk.formats.table import read_table
 from sensewalk.report.arousal import wording
 from sensewalk.report.arousal.page import MODEL_FILE, OWN_FILES, arousal_page
 from sensewalk.study.folder import Study
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import progress_row
 
@@ -59,8 +59,8 @@ def analyze_arousal(
     *,
     label: str | None = None,
     outcome: str | None = None,
-    features: Sequence[str] = (),
-    factors: Sequence[str] = (),
+    features: OneOrMore[str] = (),
+    factors: OneOrMore[str] = (),
     map_path: StrPath | None = None,
     layer: str | None = None,
     crs: str | None = None,
@@ -73,6 +73,7 @@ def analyze_arousal(
 ) -> ArousalResult:
     """Analyse a study folder or a table of windows, and write the report with its figures and tables."""
     check_page_path(output)
+    features, factors = several(features), several(factors)
     if window_s is not None and not 1 <= window_s <= 60:
         raise InputError("The window must be 1 to 60 s long.")
     study = None if isinstance(source, pd.DataFrame) or not Path(source).is_dir() else Study(source)
@@ -98,7 +99,7 @@ def analyze_arousal(
         windows, name, provenance = cuts.windows, study.settings.name, cuts.method
     else:
         if lag_s or as_published:
-            raise InputError("--lag and --as-published need a study: a table's windows are cut already.")
+            raise InputError("--lag-s and --as-published need a study: a table's windows are cut already.")
         name = "a table" if isinstance(source, pd.DataFrame) else Path(source).name
         table = source if isinstance(source, pd.DataFrame) else _read(source, question)
         if not label and not outcome:

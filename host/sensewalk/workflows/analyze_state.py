@@ -14,6 +14,7 @@ from sensewalk.analyses.state.study import PERMUTATIONS, Grid, StateStudy, study
 from sensewalk.errors import InputError
 from sensewalk.formats.output import check_model_path, check_outputs, check_page_path, write_table
 from sensewalk.study.folder import Study
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
 
@@ -53,9 +54,9 @@ def analyze_state(
     output: StrPath | None = None,
     *,
     labels: LabelKind = "auto",
-    classifiers: Iterable[str] = (),
-    selections: Iterable[str] = (),
-    scalings: Iterable[str] = (),
+    classifiers: OneOrMore[str] = (),
+    selections: OneOrMore[str] = (),
+    scalings: OneOrMore[str] = (),
     permutations: int = PERMUTATIONS,
     features_output: StrPath | None = None,
     export: StrPath | None = None,
@@ -65,7 +66,7 @@ def analyze_state(
 
     Run again after an interruption, it resumes. `export` gets the best model, adapted to `adapt_to`.
     """
-    grid = Grid.of(classifiers, selections, scalings)
+    grid = Grid.of(several(classifiers), several(selections), several(scalings))
     check_page_path(output)
     check_model_path(export)
     check_outputs([sheet], features_output)

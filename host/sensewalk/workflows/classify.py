@@ -1,6 +1,6 @@
 """`sensewalk classify`: what a device would log for a recording."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
@@ -11,6 +11,7 @@ from sensewalk.formats.read import read_recording
 from sensewalk.learning.models import ModelRef, device_blob, read_model
 from sensewalk.recording import Recording
 from sensewalk.signals.as_device import run_pipeline
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.parallel import parallel_map
 from sensewalk_edge.core.pipelines import load_pipeline
@@ -28,7 +29,7 @@ def labeller(model: ModelRef, *, hindsight: bool = False) -> Labeller:
 
 
 def classify(
-    files: Sequence[StrPath | Recording],
+    files: OneOrMore[StrPath | Recording],
     model: ModelRef = "motion",
     *,
     output: StrPath | None = None,
@@ -38,6 +39,7 @@ def classify(
 
     With `hindsight`, later signal informs earlier labels, which no device can do.
     """
+    files = several(files)
     check_outputs(files, output)
     classified = partial(_classified, labeller(model, hindsight=hindsight), model)
     windows = pd.concat(parallel_map(classified, files, "Classifying", prefer="by_pace"), ignore_index=True)

@@ -1,6 +1,6 @@
 """`sensewalk evaluate`: how well a motion model, or a recipe, does on data that it has not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sensewalk.errors import InputError, ModelError
@@ -10,6 +10,7 @@ from sensewalk.learning.motion.training import Scores, cross_validate, held_out_
 from sensewalk.learning.motion.trial import trial
 from sensewalk.learning.motion.validation import UNSEEN_PEOPLE, UNSEEN_RECORDINGS, Seen
 from sensewalk.learning.motion.wearings import to_wearings
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.progress import log, progress_row
 from sensewalk.workflows.motion_data import Source, labelled_recordings
 from sensewalk.workflows.train_motion import RecipeName, new_recipe
@@ -23,7 +24,7 @@ class Evaluation:
 
 
 def evaluate_recipe(
-    sources: Sequence[Source],
+    sources: OneOrMore[Source],
     recipe: RecipeName = "default",
     *,
     relabel: Mapping[str, str] | None = None,
@@ -32,7 +33,7 @@ def evaluate_recipe(
 ) -> Evaluation:
     """Cross-validate by person. The paper's recipe also gets the paper's own protocol and comparisons."""
     with progress_row("Reading"):
-        wearings = to_wearings(labelled_recordings(sources), relabel)
+        wearings = to_wearings(labelled_recordings(several(sources)), relabel)
     held_out, splits = held_out_folds(wearings, folds)
     scores = scores_of(cross_validate(new_recipe(recipe, wearings), splits), held_out)
     return Evaluation(
@@ -41,7 +42,7 @@ def evaluate_recipe(
 
 
 def evaluate_model(
-    sources: Sequence[Source],
+    sources: OneOrMore[Source],
     model: ModelRef,
     old_model: ModelRef | None = None,
     *,
@@ -56,7 +57,7 @@ def evaluate_model(
     seen = Seen(infos)
 
     with progress_row("Reading"):
-        recordings = list(labelled_recordings(sources))
+        recordings = list(labelled_recordings(several(sources)))
     fresh = [recording for recording in recordings if not seen.recording(recording)]
     strangers = [recording for recording in fresh if not seen.wearer(recording)]
     held = strangers or fresh

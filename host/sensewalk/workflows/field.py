@@ -102,11 +102,18 @@ def calibrate(
 def start(
     study: StrPath = ".", target: Target = THE_ONLY_ONE, *, participant: str | Mapping[str, str]
 ) -> Outcomes[str]:
-    """Start a session on each device, and give its name. `participant` is one ID, or one for each device."""
+    """Start a session on each device, and give its name.
+
+    `participant` is one ID, or one by the name of each device; those are then the devices, if none is chosen.
+    """
     opened = Study(study)
     plan = opened.settings.walk
     if target.all and isinstance(participant, str):
         _check_one_kit(opened, participant)
+    if not isinstance(participant, str):
+        participant = {name.lower(): who for name, who in participant.items()}
+        if not (target.names or target.port or target.all):
+            target = Target(list(participant), ble=target.ble)
 
     def start_one(device: Device) -> str:
         who = (participant if isinstance(participant, str) else participant.get(device.name, "")).strip()

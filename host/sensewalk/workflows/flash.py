@@ -20,6 +20,7 @@ from sensewalk.kit.serial_link import SerialLink, board_ports
 from sensewalk.learning.models import ModelRef, device_blob, model_path, read_model
 from sensewalk.study.folder import Study
 from sensewalk.study.key import read_key
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import progress_row
 from sensewalk.workflows.field import THE_ONLY_ONE
@@ -40,7 +41,7 @@ def flash(
     study: StrPath = ".",
     target: Target = THE_ONLY_ONE,
     *,
-    models: Sequence[ModelRef] = (),
+    models: OneOrMore[ModelRef] = (),
     name: str | None = None,
     image: StrPath | None = None,
 ) -> Outcomes[Flashed]:
@@ -51,6 +52,7 @@ def flash(
     """
     opened = Study(study)
     key = read_key(opened)
+    models = several(models)
     for model in models:
         read_model(model)  # refuse a bad file before any device is touched
     if target.ble:

@@ -1,6 +1,6 @@
 """Importing recordings, label sheets and participant lists into a study."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from sensewalk.formats.source import File, files_in
 from sensewalk.study.folder import Study
 from sensewalk.study.importing import Arrival, Imported, Reading, add_recording, read_arrival
 from sensewalk.study.typed_sheets import add_sheet
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.parallel import parallel_map
 
@@ -28,13 +29,13 @@ _AT_ONCE = 100  # each zip stays open meanwhile, and macOS allows 256 open files
 
 
 def import_files(
-    paths: Sequence[StrPath], study: StrPath = ".", *, participant: str | None = None
+    paths: OneOrMore[StrPath], study: StrPath = ".", *, participant: str | None = None
 ) -> list[Imported]:
     """Import files, folders and zips. One that fails is reported in the result, and stops no other."""
     opened = Study(study)
     results: list[Imported] = []
     sheets, who = [], participant and participant.strip()
-    arrivals = _arrivals(opened, _gather(opened, list(map(Path, paths)), results))
+    arrivals = _arrivals(opened, _gather(opened, list(map(Path, several(paths))), results))
     while batch := list(islice(arrivals, _AT_ONCE)):
         readings = parallel_map(partial(_reading_or_failure, opened), batch, "Importing", prefer="by_pace")
         for arrival, reading in zip(batch, readings, strict=True):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sensewalk.errors import InputError
+from sensewalk.formats.output import check_outputs, write_table
 from sensewalk.formats.table import read_table
 from sensewalk.geo.city_map import read_map
 from sensewalk.geo.frame import WGS84, parse_crs
@@ -21,6 +22,7 @@ def isovist(
     map_path: StrPath,
     points: StrPath | pd.DataFrame,
     *,
+    output: StrPath | None = None,
     crs: str | None = None,
     angle_deg: float = 180,
     range_m: float = 100,
@@ -31,6 +33,7 @@ def isovist(
     Points are `lon, lat` with `bearing_deg` from true north, or `x, y` in `crs` (by default the map's)
     with `bearing_deg` from that grid's north.
     """
+    check_outputs([map_path, points], output)
     if isinstance(points, pd.DataFrame):
         table = points
     else:
@@ -38,7 +41,9 @@ def isovist(
         table = read_table(points, numbers=[*coordinates, *_BEARING_COLUMNS]).reset_index(drop=True)
     bearing = next((table[name] for name in _BEARING_COLUMNS if name in table), None)
     if bearing is None and angle_deg != 360:
-        raise InputError("The points have no bearing_deg column. Add it, or look all round with --angle 360.")
+        raise InputError(
+            "The points have no bearing_deg column. Add it, or look all round with --angle-deg 360."
+        )
     with progress_row("Reading the map"):
         city = read_map(map_path, layer=layer, crs=crs)
     x, y, points_crs = _coordinates(table, crs, city.source_crs)
@@ -48,7 +53,10 @@ def isovist(
         views = isovists(city, xy_m, bearing_deg, angle_deg=angle_deg, range_m=range_m)
     if (views["isovist_status"] == OUTSIDE).all():
         log.warning("No point lies on the map. Check --crs, and that east comes before north.")
-    return table.assign(**{name: views[name].to_numpy() for name in views})
+    measured = table.assign(**{name: views[name].to_numpy() for name in views})
+    if output:
+        write_table(measured, output)
+    return measured
 
 
 def _coordinates(table: pd.DataFrame, crs: str | None, map_crs: Any) -> tuple[Any, Any, Any]:

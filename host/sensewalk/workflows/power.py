@@ -1,17 +1,17 @@
 """`sensewalk power`: how many walkers a study needs."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import pandas as pd
 
 from sensewalk.analyses.arousal.simulation import Plan, claims
 from sensewalk.errors import InputError
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.parallel import parallel_map
 
 
 def power(
-    walkers: Sequence[int] = (10, 20, 40),
+    walkers: OneOrMore[int] = (10, 20, 40),
     *,
     effect_points: float = 4,
     hot_spot_points: float = 20,
@@ -25,6 +25,7 @@ def power(
     `planted_effect` and `planted_hot_spot` are the power. `any_effect` and `any_hot_spot` count every
     claim, so with both sizes at 0 they are the rates of false claims.
     """
+    walkers = several(walkers)
     limits = [
         *(("The number of walkers", count, 2, 500) for count in walkers),
         ("The effect", effect_points, -25, 25),

@@ -34,7 +34,7 @@ class Reported:
     warnings: list[str]
 
 
-def report(study: StrPath = ".", *, output: StrPath | None = None) -> Reported:
+def report_sessions(study: StrPath = ".", *, output: StrPath | None = None) -> Reported:
     """Draw each session's signals, labels and route. Excluded sessions and privacy zones are left out."""
     opened = Study(study)
     target = Path(output) if output else opened.reports / "sessions.html"

@@ -15,6 +15,7 @@ from sensewalk.kit.serial_link import SerialLink
 from sensewalk.kit.simulator import Simulator, launch_backpack, launch_wearable
 from sensewalk.recording import Recording
 from sensewalk.signals.as_device import check_motion_rate, sensor_samples
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.extras import needs_extra
 from sensewalk.support.files import StrPath, write_bytes
 from sensewalk.support.progress import progress_row
@@ -66,7 +67,7 @@ class Fault(NamedTuple):
 def simulate_backpack(
     folder: StrPath,
     *,
-    replay: StrPath | Recording | Sequence[StrPath | Recording] = (),
+    replay: OneOrMore[StrPath | Recording] = (),
     speed: float = 1,
     faults: Sequence[Fault] = (),
     first_fix_s: float = 0,
@@ -80,7 +81,7 @@ def simulate_backpack(
     _check_speed(speed)
     with needs_extra("backpack"):
         import pynmeagps  # noqa: F401 - stands for all that the device's process will import
-    sources = replay if isinstance(replay, list | tuple) else [replay]
+    sources = several(replay)
     settings = {
         "replay": str(write_replay(sources, Path(folder).resolve() / "replay")) if sources else None,
         "speed": speed,

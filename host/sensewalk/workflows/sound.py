@@ -1,7 +1,7 @@
 """`sound`: the acoustic indicators of one audio file."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ from sensewalk.errors import InputError
 from sensewalk.formats.output import check_outputs
 from sensewalk.formats.table_stream import streamed_table
 from sensewalk.signals.sound import Measurement, SoundOptions, frame_schema
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
 from sensewalk_edge.runtime.sound.catalogue import match_names
@@ -63,7 +64,7 @@ def sound(
     field: Field = "free",
     layout: Layout | None = None,
     sofa: StrPath | None = None,
-    indicators: Sequence[str] = ("*",),
+    indicators: OneOrMore[str] = "*",
     loudness_output: StrPath | None = None,
 ) -> SoundSummary:
     """Summarise a recording, in memory that does not grow with its length.
@@ -72,7 +73,7 @@ def sound(
     """
     check_outputs([file], output, loudness_output)
     measurement = Measurement(file, SoundOptions(pascal_per_unit, field, layout, sofa), summarise=True)
-    names = match_names(indicators, offered_names(measurement.setup))
+    names = match_names(several(indicators), offered_names(measurement.setup))
     if loudness_output and measurement.setup.layout == "surround":
         raise InputError(f"{file} has surround channels, which give no ISO 532-1 loudness.")
     with ExitStack() as tables:
@@ -99,7 +100,7 @@ def sound(
 
 def sound_frames(
     file: StrPath,
-    indicators: Sequence[str] = ("*",),
+    indicators: OneOrMore[str] = "*",
     *,
     pascal_per_unit: float | None = None,
     field: Field = "free",
@@ -108,7 +109,7 @@ def sound_frames(
 ) -> pd.DataFrame:
     """The table that `sound` writes, in memory. Only the work that `indicators` need is done."""
     measurement = Measurement(file, SoundOptions(pascal_per_unit, field, layout, sofa))
-    names = match_names(indicators, offered_names(measurement.setup))
+    names = match_names(several(indicators), offered_names(measurement.setup))
     frames = pd.concat(map(pd.DataFrame, measurement.batches(names)), ignore_index=True)
     for caveat in measurement.caveats:
         log.warning("%s", caveat)

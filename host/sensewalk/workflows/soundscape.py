@@ -1,7 +1,6 @@
 """`analyze soundscape`: the dimensions that underlie the indicators of a corpus, or of a study's walks."""
 
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -18,6 +17,7 @@ from sensewalk.formats.output import check_page_path, check_table_path, write_ta
 from sensewalk.report.soundscape import soundscape_page
 from sensewalk.signals.sound import SoundOptions
 from sensewalk.study.folder import Study
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
 from sensewalk_edge.runtime.sound.stage import Field, Layout
@@ -53,14 +53,14 @@ class SoundscapeResult:
 
 
 def analyze_soundscape(
-    inputs: StrPath | Sequence[StrPath] = (),
+    inputs: OneOrMore[StrPath] = (),
     output: StrPath | None = None,
     *,
     study: StrPath = ".",
     model: StrPath | None = None,
     save_model: StrPath | None = None,
     scores_output: StrPath | None = None,
-    indicators: Sequence[str] = ("*",),
+    indicators: OneOrMore[str] = "*",
     loudness_range: bool = False,
     method: Method = "fa",
     varimax: bool = True,
@@ -76,7 +76,7 @@ def analyze_soundscape(
 
     Without inputs, the corpus is what the backpack logged in `study`, and the scores join its fused windows.
     """
-    paths = list(inputs) if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
+    paths, indicators = several(inputs), several(indicators)
     shapes_fit = (tuple(indicators), loudness_range, method, varimax, factors) != (
         ("*",),
         False,

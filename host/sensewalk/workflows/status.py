@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 from sensewalk.recording import UNITS
 from sensewalk.study.copies import also_held_in
@@ -83,7 +83,12 @@ def status(study: StrPath = ".") -> Status:
             )
         )
     rows.sort(key=lambda row: (row.participant is None, _natural(row.participant or "")))
-    problems += [*_doubtful_ids(people, listed), *_overlaps(used), *_unused_labels(opened, used)]
+    problems += [
+        *_doubtful_ids(people, listed),
+        *_overlaps(used),
+        *_halves(used, lacking),
+        *_unused_labels(opened, used),
+    ]
     for name in sorted({piece.name.partition(".")[0] for piece in opened.incoming.glob("[!.]*")}):
         problems.append(f"The download of {name} is not finished. Run `sensewalk sync` again.")
     return Status(
@@ -136,6 +141,24 @@ def _overlaps(sessions: list[Session]) -> list[str]:
         for key, own in spans.items()
         for first, second in pairwise(sorted(own))
         if second[0] < first[1] - 1
+    ]
+
+
+def _halves(sessions: list[Session], lacking: dict[str | None, list[str]]) -> list[str]:
+    """A kit whose wearable and backpack were given different IDs leaves two people with half a walk."""
+    spans = [
+        (s, s.start.timestamp(), s.start.timestamp() + s.duration_s)
+        for s in sessions
+        if s.start and lacking.get(s.participant)
+    ]
+    return [
+        f"{one.id} ({one.participant}) and {other.id} ({other.participant}) ran at the same time, and each "
+        "has what the other lacks. If an ID is mistyped, correct it in sessions.csv."
+        for (one, begin_s, end_s), (other, other_begin_s, other_end_s) in combinations(spans, 2)
+        if begin_s < other_end_s
+        and other_begin_s < end_s
+        and not set(lacking[one.participant]).isdisjoint(other.raw.streams)
+        and not set(lacking[other.participant]).isdisjoint(one.raw.streams)
     ]
 
 

@@ -1,7 +1,7 @@
 """`sensewalk train arousal`: from labelled recordings to a model that a wearable can run."""
 
 import operator
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from sensewalk.recording import Recording
 from sensewalk.signals.eda.trace import check_unit
 from sensewalk.study.folder import Study
 from sensewalk.study.sessions import Session, list_sessions, read_session
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.parallel import parallel_map
 from sensewalk.support.progress import log
@@ -47,13 +48,14 @@ class TrainedArousal:
 
 
 def train_arousal(
-    sources: Sequence[StrPath | Recording], output: StrPath, *, aroused: Collection[str] = ()
+    sources: OneOrMore[StrPath | Recording], output: StrPath, *, aroused: OneOrMore[str] = ()
 ) -> TrainedArousal:
     """Score on held-out people, then train on everyone and write the model.
 
     A source is a sheet of intervals, a recording with marks, or a study. Labels not in `aroused` are calm.
     """
     check_model_path(output)
+    sources = several(sources)
     tables = list(parallel_map(operator.call, list(_jobs(sources)), "Computing features", prefer="by_pace"))
     if not sum(map(len, tables)):
         raise InputError(
@@ -62,7 +64,7 @@ def train_arousal(
         )
     everything = pd.concat(tables, ignore_index=True)
     labels = sorted(everything["label"].unique())
-    chosen = _aroused_among(labels, {label.strip().lower() for label in aroused})
+    chosen = _aroused_among(labels, {label.strip().lower() for label in several(aroused)})
     windows = everything[everything["usable"]].copy()
     windows["label"] = windows["label"].isin(chosen).map({True: AROUSED, False: CALM})
     check_windows(windows)

@@ -24,6 +24,7 @@ from sensewalk.learning.motion.validation import (
 )
 from sensewalk.learning.motion.wearings import RATE_HZ, Wearing, fingerprint, to_wearings
 from sensewalk.recording import Recording
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath, write_bytes
 from sensewalk.support.progress import progress_row
 from sensewalk.workflows.motion_data import Source, labelled_recordings, studies_among
@@ -48,7 +49,7 @@ def new_recipe(name: RecipeName, wearings: Sequence[Wearing], seed: int = 0) -> 
 
 
 def train_motion(
-    sources: Sequence[Source],
+    sources: OneOrMore[Source],
     output: StrPath | None = None,
     *,
     recipe: RecipeName = "default",
@@ -67,6 +68,7 @@ def train_motion(
         raise InputError(f"A model is an ONNX file. End the name {output} with .onnx.")
     if personalise and recipe != "default":
         raise InputError("Only the default recipe can personalise a model. Leave out --recipe.")
+    sources = several(sources)
     seen = read_model(personalise)[1].training if personalise else {}
     fingerprints = set(seen.get("recordings", ()))
     base = Seen([read_model(personalise)[1]] if personalise else [])

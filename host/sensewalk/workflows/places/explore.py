@@ -14,6 +14,7 @@ from sensewalk.analyses.places.images import Images, embed
 from sensewalk.errors import InputError
 from sensewalk.formats.output import write_table
 from sensewalk.formats.photo_tables import match_files
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath, replacing
 from sensewalk.support.progress import log
 from sensewalk.workflows.places.outputs import beside, page_path
@@ -72,7 +73,7 @@ def like(
     *,
     study: StrPath = ".",
     count: int = 11,
-    cities: list[str] | None = None,
+    cities: OneOrMore[str] = (),
     view: View | None = None,
     output: StrPath | None = None,
 ) -> pd.DataFrame:
@@ -83,7 +84,7 @@ def like(
     indexed = public_images(study)
     example = _example(str(image), indexed)
     own = example.table.iloc[0]
-    pool = indexed.of_cities(cities)
+    pool = indexed.of_cities(several(cities))
     pool = pool.of_view(view or (own["view"] if (pool.table["view"] == own["view"]).any() else None))
     offsets_m = on_sphere_m(pool.table["lon"], pool.table["lat"]) - on_sphere_m(own["lon"], own["lat"])
     is_here = (pool.table["image"] == own["image"]) | (np.linalg.norm(offsets_m, axis=1) < SPOT_M)

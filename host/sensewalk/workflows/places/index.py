@@ -13,6 +13,7 @@ from sensewalk.analyses.places.images import embed
 from sensewalk.analyses.places.index import Index
 from sensewalk.errors import InputError
 from sensewalk.formats.output import write_table
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
 from sensewalk.workflows.places.study import without_withdrawn
@@ -38,19 +39,19 @@ class Indexed:
 
 
 def index(
-    folders: Sequence[StrPath] = (),
+    folders: OneOrMore[StrPath] = (),
     *,
     study: StrPath = ".",
     city: str | None = None,
     view: View | None = None,
     positions: StrPath | None = None,
     encoder: str | None = None,
-    forget: Sequence[StrPath] = (),
+    forget: OneOrMore[StrPath] = (),
 ) -> Indexed:
     """Add folders or GeoTIFFs to the index, and bring those that it has up to date."""
-    stored = Index(study)
+    stored, folders = Index(study), several(folders)
     sources = {source.path: source for source in stored.sources()}
-    for path in forget:
+    for path in several(forget):
         if not sources.pop(str(Path(path).resolve()), None):
             raise InputError(f"{path} is not in the index, which has: {', '.join(sources)}.")
     if (city or view or positions) and not folders:

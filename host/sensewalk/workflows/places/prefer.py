@@ -15,6 +15,7 @@ from sensewalk.analyses.places.preference_map import GEOJSON_OPENING, as_geojson
 from sensewalk.analyses.places.ratings import check_person, rating_by_image, ratings_path, read_ratings
 from sensewalk.errors import InputError
 from sensewalk.formats.output import check_model_path, check_outputs, write_table
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath, write_text
 from sensewalk.support.progress import log
 from sensewalk.workflows.places.index import warn_of_skipped
@@ -111,7 +112,7 @@ def map_preference(
     *,
     person: str | None = None,
     study: StrPath = ".",
-    cities: list[str] | None = None,
+    cities: OneOrMore[str] = (),
     output: StrPath | None = None,
 ) -> Mapped:
     """Map the index's cities with a model or a person's own, as a page with GeoJSON beside it."""
@@ -128,7 +129,7 @@ def map_preference(
     personal = PreferenceModel(model)
     everywhere = public_images(study)
     personal.learn_aerial(everywhere)
-    images = everywhere.of_cities(cities)
+    images = everywhere.of_cities(several(cities))
     unplaced = int(images.table["lon"].isna().sum())
     if unplaced == len(images):
         raise InputError(

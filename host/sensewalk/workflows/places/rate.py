@@ -17,6 +17,7 @@ from sensewalk.analyses.places.rating_session import RatingSession
 from sensewalk.analyses.places.ratings import open_log, ratings_path
 from sensewalk.errors import InputError
 from sensewalk.formats.output import check_table_path, write_table
+from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.workflows.places.index import warn_of_skipped
 from sensewalk.workflows.places.study import check_taking_part, public_images
@@ -30,13 +31,13 @@ def rating_page(
     count: int = 60,
     method: Method = "active",
     view: View | None = None,
-    cities: list[str] | None = None,
+    cities: OneOrMore[str] = (),
     port: int = 0,
 ) -> Iterator[RatingServer]:
     """Serve the page, at the server's `url`, for as long as the block runs."""
     path = ratings_path(study, person)
     check_taking_part(study, person)
-    images = public_images(study).of_cities(cities).of_view(view)
+    images = public_images(study).of_cities(several(cities)).of_view(view)
     if not any(Path(file).exists() for file in images.table["path"]):
         raise InputError(f"The indexed images are gone, such as {images.table['path'][0]}. Put them back.")
     with open_log(path) as log, RatingServer(RatingSession(images, log, count, method), port) as server:

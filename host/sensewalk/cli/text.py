@@ -1,6 +1,7 @@
-"""Plain tables for the terminal."""
+"""Results as text for the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
@@ -17,3 +18,20 @@ def _printable(cell: object) -> str:
 def duration_text(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+
+
+def listed(heading: str, items: Sequence[str]) -> list[str]:
+    """A line, or none if there is nothing to list."""
+    return [f"{heading}: {', '.join(items)}."] if items else []
+
+
+def tallied(heading: str, counts: Mapping[str, int]) -> list[str]:
+    return listed(heading, [f"{name} {count:,}" for name, count in counts.items()])
+
+
+def wrote(*paths: Path | None) -> list[str]:
+    return [f"Wrote {path}." for path in paths if path]
+
+
+def saved_or_not(output: Path | None) -> str:
+    return f"Wrote {output}." if output else "Save them with -o FILE."
