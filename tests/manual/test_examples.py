@@ -13,22 +13,13 @@ import platformdirs
 import pytest
 
 from support.desks import DESKS, Desk
+from support.manual import ROOT, examples
 
-ROOT = Path(__file__).parents[2]
-BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 RUNS_UNTIL_KILLED = ("sensewalk simulate", "sensewalk places rate")
 
 
-def examples(page):
-    """Each Python block, and each line that runs sensewalk or changes folder."""
-    for language, block in BLOCK.findall(page.read_text()):
-        if language == "python":
-            yield block
-        else:
-            yield from (line for line in block.splitlines() if line.startswith(("sensewalk ", "cd ")))
-
-
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(examples(page))]
+PAGES.remove(ROOT / "docs/python.md")  # test_python_study.py runs it, and checks its results
 
 
 def words_of(line):

@@ -1,9 +1,9 @@
 import re
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
+from support.manual import ROOT
+
 PAGES = [
     *ROOT.glob("*.md"),
     *(page for folder in ("docs", "hardware", "models") for page in ROOT.glob(f"{folder}/*.md")),
@@ -21,3 +21,10 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text(encoding="utf-8")
+    listed = {(ROOT / "docs" / path).resolve() for path in re.findall(r"\]\(([^)#]+)", index)}
+    manual = {page.resolve() for page in PAGES if page.parent != ROOT and page.name != "README.md"}
+    assert manual <= listed

@@ -77,7 +77,7 @@ def field_day(desk):
         for name, wearable in wearables.items():
             flash(target=field.Target(port=wearable.port), name=name)
 
-    desk.before = {"sensewalk devices": name_them, "from sensewalk": lambda: os.chdir("..")}
+    desk.before = {"sensewalk devices": name_them}
 
 
 def file_formats(desk):
@@ -189,7 +189,7 @@ def state_page(desk):
     flash()
     desk.spellings = {
         '"my-study"': '"."',
-        "field.live(": "first_minutes(",
+        "sw.live(": "first_minutes(",
         "live --model state.onnx ": "live --seconds 3 --model state.onnx ",
     }
     desk.names["first_minutes"] = lambda study: (
@@ -204,7 +204,7 @@ def study_page(desk):
             Path.home() / "field-day/data_all_9.csv.gz": f"{ZURICH}/data_all_9.csv.gz",
         }
     )
-    desk.before["from sensewalk"] = lambda: os.chdir("..")
+    desk.before["import sensewalk"] = lambda: os.chdir("..")
 
 
 def timeline(desk):
