@@ -1,7 +1,5 @@
 """Sound indicators beside metasona and mosqito, and the memory of long recordings and large tables."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import pyarrow.parquet
 import soundfile
 from mosqito.sq_metrics import loudness_zwtv
 
-from harness import Row, cpu_seconds, data_folder, print_table, speedup
+from harness import Row, cpu_seconds, data_folder, print_table, run_command, speedup
 from sensewalk.workflows.sound import sound_frames
 from sensewalk_edge.runtime.sound.levels.meter import LevelMeter
 from sensewalk_edge.runtime.sound.roughness.daniel_weber import Roughness
@@ -26,20 +24,6 @@ PAPER_TABLE = (903_735, 326)
 def by_second(make, pressure):
     meter = make()
     return [meter.push(second) for second in pressure.reshape(-1, RATE_HZ)]
-
-
-def peak_mb_and_cpu_s(*arguments):
-    """Of a command in a process of its own."""
-    program = (
-        "import atexit, re, sys, time; from sensewalk.cli.main import main\n"
-        "peak_kb = lambda: re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1]\n"
-        "atexit.register(lambda: print(peak_kb(), time.process_time())); main(sys.argv[1:])"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, check=True
-    )
-    peak_kb, cpu_s = done.stdout.splitlines()[-1].split()
-    return int(peak_kb) / 1000, float(cpu_s)
 
 
 def write_paper_table(path):
@@ -92,11 +76,8 @@ def memory_rows(sounds, scratch):
     peaks = []
     for repeats in (6, 36):
         soundfile.write(scratch / "long.wav", np.tile(lakeside, (repeats, 1)), RATE_HZ)
-        peaks.append(
-            peak_mb_and_cpu_s(
-                "sound", scratch / "long.wav", "--layout", "ambix", "-o", scratch / "t.parquet"
-            )[0]
-        )
+        usage = run_command("sound", scratch / "long.wav", "--layout", "ambix", "-o", scratch / "t.parquet")
+        peaks.append(usage.peak_mb)
     growth = peaks[1] / peaks[0]
     ours = f"{peaks[0]:.0f} MB, {peaks[1]:.0f} MB"
     yield Row(
@@ -104,9 +85,8 @@ def memory_rows(sounds, scratch):
     )
 
     write_paper_table(scratch / "paper.parquet")
-    peak_mb, cpu_s = peak_mb_and_cpu_s(
-        "analyze", "soundscape", scratch / "paper.parquet", "-o", scratch / "r.html"
-    )
+    usage = run_command("analyze", "soundscape", scratch / "paper.parquet", "-o", scratch / "r.html")
+    peak_mb, cpu_s = usage.peak_mb, usage.cpu_s
     what = "`analyze soundscape`: 903,735 × 326 synthetic frames, to the report"
     yield Row(what, f"{peak_mb:.0f} MB, {cpu_s:.0f} s", "", f"{peak_mb / 2000:.0%}", "< 2 GB", peak_mb < 2000)
 

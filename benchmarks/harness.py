@@ -1,6 +1,9 @@
 """What the benchmarks share. Each `bench_*.py` has a `measure()` that yields rows, and runs alone too."""
 
+import json
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +17,42 @@ class Row:
     result: str  # the ratio, or the share of the budget
     target: str
     met: bool
+
+
+@dataclass
+class Usage:
+    cpu_s: float
+    peak_mb: float
+    then_s: float
+
+
+# The child reads its own peak: what the kernel reports to a parent includes the parent's.
+_MEASURED = r"""
+import json, re, sys, time
+import sensewalk as sw
+from sensewalk.cli.main import main
+setup, statement, *arguments = sys.argv[1:]
+try:
+    main(arguments)
+except SystemExit as stop:
+    if stop.code:
+        raise
+usage = [time.process_time(), int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) / 1000]
+exec(setup)
+began = time.process_time()
+exec(statement)
+print(json.dumps([*usage, time.process_time() - began]))
+"""
+
+
+def run_command(*arguments, folder=None, then=("", "")):
+    """A command in a new process, on one core. `then` runs after it: some set-up, and a call to time."""
+    command = [sys.executable, "-c", _MEASURED, *then, *map(str, arguments)]
+    one_core = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    done = subprocess.run(command, cwd=folder, env=one_core, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"sensewalk {arguments[0]} failed:\n{done.stderr}")
+    return Usage(*json.loads(done.stdout.splitlines()[-1]))
 
 
 def data_folder():
@@ -40,7 +79,11 @@ def speedup(what, ours_s, peer, peer_s, target):
 
 
 def print_table(rows):
-    print("| What | sensewalk | Peer | Result | Target | Met |\n|---|---|---|---|---|---|")
+    print("| What | sensewalk | Peer | Result | Target | Met |\n|---|---|---|---|---|---|", flush=True)
+    print_rows(rows)
+
+
+def print_rows(rows):
     for row in rows:
         cells = (row.what, row.ours, row.peer, row.result, row.target, "yes" if row.met else "**no**")
         print("| " + " | ".join(cells) + " |", flush=True)

@@ -180,10 +180,19 @@ def test_mistakes_get_a_cause_and_a_remedy(launch, study, cli, tmp_path):
     assert "another study" in refusal("stop", "--port", wearable.port, study=init(tmp_path / "other").folder)
 
 
-def test_the_field_commands_load_no_heavy_library():
-    script = (
-        "import sys, sensewalk.workflows.field, sensewalk.workflows.flash, sensewalk.cli.main as cli\n"
-        "try: cli.main(['--help'])\n"
-        "finally: assert not {'numba', 'pandas', 'sklearn'} & set(sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+def test_the_field_commands_load_no_heavy_library(launch, study):
+    """`check`, `live` and `sync` do, but only once they have signals or windows to decode."""
+    launch()
+    script = """
+import sys
+from sensewalk.cli.main import main
+
+for command in "--help,flash,devices,sync,erase,start --participant P1,mark bus,stop".split(","):
+    try:
+        main(command.split())
+    except SystemExit as stop:
+        assert not stop.code, command
+    assert not {"numba", "pandas", "sklearn"} & set(sys.modules), command
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=study, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -23,6 +23,8 @@ def compiled(function: Function, **options: Any) -> Function:
     config.CACHE_DIR = str(Path(root, _digest(_source_folders(function))))
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
+    except RuntimeError:  # numba found no folder that this user can write to
+        return cast(Function, numba.njit(nogil=True, **options)(function))
     finally:
         config.CACHE_DIR = default
 

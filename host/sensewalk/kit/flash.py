@@ -96,7 +96,9 @@ def _device_settings(study: Study, name: str, facts: BoardFacts) -> bytes:
 
 
 def _check_sensor_settings(name: str, settings: dict[str, Any]) -> None:
-    from sensewalk_edge.wearable.sensors import make_sensors
+    if not settings:
+        return
+    from sensewalk_edge.wearable.sensors import make_sensors  # loads numba
 
     try:
         make_sensors(None, **settings)

@@ -3,6 +3,8 @@
 import hashlib
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -84,14 +86,34 @@ def read_arrival(study: Study, arrival: Arrival) -> Reading:
     return Reading(name, Summary.of(recording), recording.notes, record, "file" in mapping)
 
 
-def add_recording(study: Study, arrival: Arrival, reading: Reading, participant: str | None) -> Imported:
-    """Call it with the study locked."""
+@dataclass
+class Intake:
+    """What the study holds, read once for many recordings."""
+
+    study: Study
+    imports: dict[str, dict[str, Any]]  # each imported session's record
+    rows: list[Row]  # of the session sheet
+
+
+@contextmanager
+def taking_in(study: Study) -> Iterator[Intake]:
+    """Lock the study for `add_recording`, and save the session sheet at the end."""
+    with study.locked():
+        imports = {name: import_record(path) for name, path in study.raw_sessions().items() if path.is_dir()}
+        intake = Intake(study, imports, SESSIONS.rows(study))
+        try:
+            yield intake
+        finally:
+            SESSIONS.write(study, intake.rows)
+
+
+def add_recording(intake: Intake, arrival: Arrival, reading: Reading, participant: str | None) -> Imported:
     if not reading.record:
-        return _add_log(study, arrival.found.files[0], reading, participant)
+        return _add_log(intake, arrival.found.files[0], reading, participant)
+    study, held = intake.study, intake.imports
     name, record, who = reading.session, dict(reading.record), participant or reading.summary.participant
     kind = reading.summary.format or "table"
     result = Imported(str(arrival.context.path), "imported", name, who, kind, reading.notes)
-    held = {other: import_record(path) for other, path in study.raw_sessions().items() if path.is_dir()}
     contents = set(record["contents"])
     gone = {known for marker in study.markers() for known in marker["digests"]}
 
@@ -99,9 +121,9 @@ def add_recording(study: Study, arrival: Arrival, reading: Reading, participant:
     if same:
         result.session, result.outcome = name if name in same else same[0], "already there"
         if name in held and reading.has_own_mapping and held[name]["mapping"] != record["mapping"]:
-            renewed = held[name] | {key: record[key] for key in ("mapping", "signals")}
+            held[name] |= {key: record[key] for key in ("mapping", "signals")}
             shutil.rmtree(study.derived / name, ignore_errors=True)
-            write_record(study.raw / name / IMPORT_RECORD, renewed)
+            write_record(study.raw / name / IMPORT_RECORD, held[name])
             result.outcome = "updated"
     elif study.is_withdrawn(name, who) or record["signals"] in gone or contents <= gone:
         result.session, result.outcome = None, "withdrawn"
@@ -112,14 +134,15 @@ def add_recording(study: Study, arrival: Arrival, reading: Reading, participant:
             write_record(scratch / name / IMPORT_RECORD, record)
             study.raw.mkdir(exist_ok=True)
             (scratch / name).rename(study.raw / name)
+        held[name] = record
         keep_summary(study, study.raw / name, reading.summary)
     smaller = [other for other, old in held.items() if old["contents"] and set(old["contents"]) < contents]
-    _enter_in_sheet(study, result, participant, [other for other in smaller if other not in same])
+    _enter_in_sheet(intake, result, participant, [other for other in smaller if other not in same])
     return result
 
 
-def _add_log(study: Study, file: File, reading: Reading, participant: str | None) -> Imported:
-    name, who = reading.session, participant or reading.summary.participant
+def _add_log(intake: Intake, file: File, reading: Reading, participant: str | None) -> Imported:
+    study, name, who = intake.study, reading.session, participant or reading.summary.participant
     if study.is_withdrawn(name, who):
         return Imported(file.label, "withdrawn", participant=who)
     result = Imported(file.label, "imported", name, who, OWN_FORMAT, reading.notes)
@@ -136,15 +159,16 @@ def _add_log(study: Study, file: File, reading: Reading, participant: str | None
             write_audio(path, study.derived / name)
         except MissingExtraError as error:
             result.notes.append(f"Its audio is in the log, but was not unpacked. {error}")
-    _enter_in_sheet(study, result, participant, [])
+    _enter_in_sheet(intake, result, participant, [])
     return result
 
 
-def _enter_in_sheet(study: Study, result: Imported, participant: str | None, smaller: list[str]) -> None:
-    name, rows = result.session or "", SESSIONS.rows(study)
+def _enter_in_sheet(intake: Intake, result: Imported, participant: str | None, smaller: list[str]) -> None:
+    study, rows, name = intake.study, intake.rows, result.session or ""
     own = [row for row in rows if raw_id_of(row) == name]
     if not own:
-        own = [{"session": name, "about": about(study, summary(study, study.raw_sessions()[name]))}]
+        path = study.raw / (name if name in intake.imports else f"{name}.swl")
+        own = [{"session": name, "about": about(study, summary(study, path))}]
         rows += own
         for other in smaller:
             participant = _supersede(rows, other, name) or participant
@@ -156,7 +180,6 @@ def _enter_in_sheet(study: Study, result: Imported, participant: str | None, sma
         result.participant = ", ".join(assigned)
         if participant and participant.casefold() not in map(str.casefold, assigned):
             result.notes.append(f"It stays with {result.participant}. To change that, edit sessions.csv.")
-    SESSIONS.write(study, rows)
 
 
 def _supersede(rows: list[Row], old: str, new: str) -> str | None:

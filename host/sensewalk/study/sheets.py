@@ -54,7 +54,7 @@ def rows_of(table: pd.DataFrame) -> dict[int, Row]:
     names = [column_key(name) or name for name in table.columns]
     return {
         number: {name: cell for name, cell in zip(names, cells, strict=True) if isinstance(cell, str)}
-        for number, *cells in table.itertuples()
+        for number, cells in zip(table.index.tolist(), table.to_numpy(object).tolist(), strict=True)
     }
 
 

@@ -18,11 +18,11 @@ from sensewalk.formats.mapping import (
 from sensewalk.formats.signal_table import NoSignalError
 from sensewalk.formats.source import File, files_in
 from sensewalk.study.folder import Study
-from sensewalk.study.importing import Arrival, Imported, Reading, add_recording, read_arrival
-from sensewalk.study.typed_sheets import add_sheet
+from sensewalk.study.importing import Arrival, Imported, Reading, add_recording, read_arrival, taking_in
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.parallel import parallel_map
+from sensewalk.support.progress import track
 
 _OWN_PARTS = ("raw", "derived", "records", "reports", "models", "devices", "exports", "sessions.csv")
 _AT_ONCE = 100  # each zip stays open meanwhile, and macOS allows 256 open files
@@ -37,20 +37,23 @@ def import_files(
     sheets, who = [], participant and participant.strip()
     arrivals = _arrivals(opened, _gather(opened, list(map(Path, several(paths))), results))
     while batch := list(islice(arrivals, _AT_ONCE)):
-        readings = parallel_map(partial(_reading_or_failure, opened), batch, "Importing", prefer="by_pace")
-        for arrival, reading in zip(batch, readings, strict=True):
-            try:
-                if isinstance(reading, Exception):
-                    raise reading
-                with opened.locked():
-                    results.append(add_recording(opened, arrival, reading, who))
+        read = partial(_reading_or_failure, opened)
+        readings = list(parallel_map(read, batch, "Reading", prefer="by_pace"))
+        with taking_in(opened) as intake:
+            for arrival, reading in track(zip(batch, readings, strict=True), "Importing", len(batch)):
+                try:
+                    if isinstance(reading, Exception):
+                        raise reading
+                    results.append(add_recording(intake, arrival, reading, who))
                     _keep_mapping(opened, arrival.context)
-            except NoSignalError as error:
-                sheets.append((arrival.found.files[0], arrival.context, error))
-            except (InputError, OSError) as error:
-                results.append(Imported(str(arrival.context.path), "failed", notes=[str(error)]))
+                except NoSignalError as error:
+                    sheets.append((arrival.found.files[0], arrival.context, error))
+                except (InputError, OSError) as error:
+                    results.append(Imported(str(arrival.context.path), "failed", notes=[str(error)]))
 
     for file, context, no_signal in sheets:  # last, as they refer to the recordings
+        from sensewalk.study.typed_sheets import add_sheet  # loads SciPy, for a second
+
         try:
             with opened.locked():
                 result = add_sheet(opened, file, context)
