@@ -14,9 +14,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import soundfile
 from distributed import Client
 
 from sensewalk.support.parallel import cluster, parallel_map
+from support.places import rated_photos, tiny_encoder
+from support.sounds import RATE_HZ, modulated, noise
 from support.state import write_cohort
 from support.studies import contents
 from support.walks import backpack_table
@@ -90,6 +93,26 @@ def test_every_loop_over_recordings_runs_on_the_cluster_with_the_same_results(
     assert run("there", "--scheduler", scheduler) == expected
 
 
+@pytest.mark.slow
+def test_images_are_embedded_and_audio_is_measured_on_the_cluster(scheduler, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rated_photos(tmp_path / "photos")
+    tiny_encoder(tmp_path / "tiny.onnx")
+    for seed in range(2):
+        soundfile.write(f"{seed}.wav", modulated(noise(60, 3, seed=seed), 1 + seed), RATE_HZ)
+
+    def run(name, *options):
+        monkeypatch.setenv("SENSEWALK_CACHE", str(tmp_path / name))
+        picked = cli("places", "pick", "photos", "--encoder=tiny.onnx", "--count=5", "--json", *options).json
+        soundscape = ["analyze", "soundscape", "0.wav", "1.wav", "--indicators=*_db", "--factors=2"]
+        return picked, cli(*soundscape, "--json", *options).json
+
+    expected = run("here")
+    for name in ("analyses.places.encoder.Encoder.embed", "signals.sound.Measurement.batches"):
+        monkeypatch.setattr(f"sensewalk.{name}", lambda *_: pytest.fail("It was done here."))
+    assert run("there", "--scheduler", scheduler) == expected
+
+
 def test_a_cluster_gives_the_same_windows_also_after_losing_a_worker(
     scheduler, cli, data, tmp_path, monkeypatch
 ):
@@ -113,9 +136,8 @@ def test_a_cluster_gives_the_same_windows_also_after_losing_a_worker(
     pd.testing.assert_frame_equal(fused_on_the_cluster(), pd.read_parquet("here.parquet"))
     with cluster(scheduler):
         squares, workers = zip(*parallel_map(square_or_die, range(12), "Squaring"), strict=True)
-        here = set(parallel_map(lambda _: os.getpid(), range(4), "Staying", in_this_process=True))
     assert squares == tuple(number**2 for number in range(12)) and (tmp_path / "died").exists()
-    assert os.getpid() not in workers and here == {os.getpid()}
+    assert os.getpid() not in workers
     pd.testing.assert_frame_equal(fused_on_the_cluster(), pd.read_parquet("here.parquet"))
 
 

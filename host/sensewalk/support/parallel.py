@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal, TypeVar
 
 import joblib
@@ -39,25 +40,26 @@ def parallel_map(
     description: str,
     *,
     prefer: Literal["processes", "threads", "by_pace"] = "processes",
-    in_this_process: bool = False,
 ) -> Iterator[Result]:
     """Yield `function(item)` in order, computed on all cores, or on the cluster of an enclosing `cluster`.
 
     Processes take seconds to start. So prefer threads where the work releases the interpreter's lock, and
     `by_pace` where it may be brief: that begins here, and calls on processes once they would save time.
-    Work that cannot be pickled, or that shares memory or scratch files, must stay `in_this_process`.
-    Results wait in memory until they are taken, so large ones belong in files.
+    Results wait in memory until they are taken, so large ones belong in a `scratch_folder`.
     """
     if not items:
         return iter(())
-    if in_this_process:
-        results = _on_threads(function, items)
-    elif client := _dask_client.get():
+    if client := _dask_client.get():
         results = _on_cluster(function, items, client)
     else:
         ways = {"processes": _on_processes, "threads": _on_threads, "by_pace": _by_pace}
         results = ways[prefer](function, items)
     return track(results, description, len(items))
+
+
+def scratch_folder() -> TemporaryDirectory[str]:
+    """One that the workers can see. Of a cluster's, that is known only for the current folder."""
+    return TemporaryDirectory(prefix=".partial-", dir=Path.cwd() if _dask_client.get() else None)
 
 
 def _by_pace(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

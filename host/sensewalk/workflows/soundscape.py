@@ -1,6 +1,5 @@
 """`analyze soundscape`: the dimensions that underlie the indicators of a corpus, or of a study's walks."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -19,6 +18,7 @@ from sensewalk.signals.sound import SoundOptions
 from sensewalk.study.folder import Study
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
+from sensewalk.support.parallel import scratch_folder
 from sensewalk.support.progress import log
 from sensewalk_edge.runtime.sound.stage import Field, Layout
 
@@ -90,7 +90,7 @@ def analyze_soundscape(
     folder = None if paths else Study(study)
     walks = study_walks(folder) if folder else []
 
-    with tempfile.TemporaryDirectory(prefix="sensewalk-") as scratch:
+    with scratch_folder() as scratch:
         options = SoundOptions(pascal_per_unit, field, layout, sofa)
         corpus = gather(paths, options, choice, Path(scratch)) if paths else walks_corpus(walks, choice)
         fit = None if saved else fitting.fit(corpus, method=method, varimax=varimax, count=factors)

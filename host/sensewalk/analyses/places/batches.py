@@ -23,7 +23,7 @@ def in_batches(
     batches = [items[at : at + size] for at in range(0, len(items), size)]
     done, remarked_s = 0, time.monotonic()
     for results in parallel_map(
-        lambda batch: [(item, function(item)) for item in batch], batches, description, in_this_process=True
+        lambda batch: [(item, function(item)) for item in batch], batches, description, prefer="threads"
     ):
         yield results
         done += len(results)

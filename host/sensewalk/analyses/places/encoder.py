@@ -1,5 +1,6 @@
 """The pretrained network that turns a picture into a vector."""
 
+import functools
 import json
 import re
 import threading
@@ -41,6 +42,9 @@ class Encoder:
         self.features = f"image-{_RECIPE}-{file_sha256(self._weights)[:16]}"
         self._lock = threading.Lock()
         self._session: Any = None
+
+    def __reduce__(self) -> tuple[Any, tuple[str, str]]:
+        return _on_a_worker, (self.name, self.features)
 
     @property
     def session(self) -> Any:
@@ -112,6 +116,14 @@ class Encoder:
         if re.fullmatch(r"resnet(18|34|50|101|152)", config.get("architecture", "")):
             return bytes(networks.resnet(load_file(self._weights), SIDE).SerializeToString())
         raise ModelError(f"{self.name} is a kind of network that sensewalk cannot build. {_SUPPORTED}")
+
+
+@functools.lru_cache(maxsize=1)
+def _on_a_worker(name: str, features: str) -> Encoder:
+    """A cluster's worker builds the network once, from its own copy of the weights."""
+    if (encoder := Encoder(name)).features != features:
+        raise ModelError(f"A worker has other weights for {name}. Give --encoder a folder that all can see.")
+    return encoder
 
 
 def _weights_in(place: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -94,23 +95,24 @@ def gather(inputs: Sequence[StrPath], options: SoundOptions, choice: Choice, scr
     offers = {name: offered_names(each.setup) for name, each in audio.items()}
     indicators, caveats = choice.among(offers | {name: table.indicators for name, table in tables.items()})
 
-    def measured(numbered: tuple[int, str]) -> FrameTable:
-        number, name = numbered
-        path = scratch / f"{number}.parquet"
-        with streamed_table(path, frame_schema(indicators)) as append:
-            for columns in audio[name].batches(indicators):
-                append(columns)
-        table = FrameTable(path, name)
-        table.caveats = [caveat for caveat in audio[name].caveats if caveat != UNCALIBRATED]
-        return table
-
-    done = (
-        parallel_map(measured, list(enumerate(audio)), "Measuring recordings", in_this_process=True)
-        if audio
-        else ()
+    jobs = [(paths[name], scratch / f"{number}.parquet") for number, name in enumerate(audio)]
+    measured = parallel_map(
+        partial(_measure, options, indicators), jobs, "Measuring recordings", prefer="threads"
     )
-    tables |= {table.name: table for table in done}
+    for name, (_, frames), own_caveats in zip(audio, jobs, measured, strict=True):
+        tables[name] = FrameTable(frames, name)
+        tables[name].caveats = own_caveats
     return corpus_of([tables[name] for name in paths], indicators, caveats)
+
+
+def _measure(options: SoundOptions, indicators: list[str], job: tuple[Path, Path]) -> list[str]:
+    """Write an audio file's frames to a table, and give its own caveats."""
+    audio, frames = job
+    measurement = Measurement(audio, options)
+    with streamed_table(frames, frame_schema(indicators)) as append:
+        for columns in measurement.batches(indicators):
+            append(columns)
+    return [caveat for caveat in measurement.caveats if caveat != UNCALIBRATED]
 
 
 def corpus_of(sources: Sequence[Source], indicators: list[str], caveats: list[str]) -> Corpus:
