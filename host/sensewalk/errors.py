@@ -19,3 +19,8 @@ class DeviceError(SensewalkError):
 
 class MissingExtraError(SensewalkError):
     """An optional part of sensewalk is not installed."""
+
+
+def from_newer_version(source: object) -> str:
+    """The text of every refusal of a stored file whose format version is past ours."""
+    return f"{source} was written by a newer sensewalk. Upgrade sensewalk to open it."

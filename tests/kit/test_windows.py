@@ -20,7 +20,7 @@ from sensewalk.kit.serial_link import SerialLink
 from sensewalk.support.files import write_text
 from sensewalk.workflows.field import Target
 from sensewalk.workflows.flash import flash
-from sensewalk.workflows.simulate import simulate_backpack
+from sensewalk.workflows.simulate import simulate_backpack, simulate_wearable
 from sensewalk_edge.simulation.wires import Wires
 
 WINDOWS_FILE_CALLS = f"""
@@ -47,6 +47,14 @@ def test_a_simulated_backpack_needs_no_posix_calls(study, tmp_path, monkeypatch,
             assert device.name == "pack"
             assert device.status["free_bytes"] == pytest.approx(2**33, rel=0.1)
         assert link.patience == 1  # it is no emulator, though it is behind a socket
+
+
+def test_a_wearable_with_no_micropython_starts_in_a_new_folder(study, tmp_path, monkeypatch, socket_ports):
+    monkeypatch.setattr(simulator, "find_micropython", lambda: None)
+    with simulate_wearable(tmp_path / "new/anna") as wearable:
+        flash(study, Target(port=wearable.port), name="anna")
+        with Device(SerialLink(wearable.port)) as device:
+            assert (wearable.interpreter, device.name) == ("CPython", "anna")
 
 
 def test_a_coarse_wall_clock_counts_in_the_clocks_uncertainty(launch, monkeypatch):

@@ -185,7 +185,7 @@ def test_a_saved_model_scores_new_recordings_as_the_old(cli, saved, tmp_path):
     assert "A saved model fixes" in refusal(only_d, "--factors", 2)
     stored = json.loads(model.read_text())
     model.write_text(json.dumps(stored | {"format_version": 2}))
-    assert "newer version" in refusal(only_d)
+    assert "newer sensewalk" in refusal(only_d)
     for damaged in ("[]", "{", json.dumps(stored | {"indicators": []})):
         model.write_text(damaged)
         assert "not a soundscape model" in refusal(only_d)

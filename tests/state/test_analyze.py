@@ -9,7 +9,7 @@ import pytest
 from sensewalk.analyses.state import classifiers
 from sensewalk.analyses.state.dataset import Cell, fit_fold
 from sensewalk.analyses.state.export import export_state_model
-from sensewalk.analyses.state.labels import classes_of, read_labelled
+from sensewalk.analyses.state.labels import classes_of, read_classes
 from sensewalk.analyses.state.sequences import Sequences, read_sequences
 from sensewalk.analyses.state.study import Grid, study_state
 from sensewalk.signals.state_features import EDA, FEATURES, TEMPERATURE
@@ -73,7 +73,7 @@ def test_a_rating_with_no_recording_still_counts_in_its_persons_range(tmp_path):
     rows += [("bo", "a.csv", 2), ("bo", "lost.csv", 5), ("bo", "a.csv", None)]
     table = pd.DataFrame(rows, columns=["participant", "file", "label"])
     table.assign(start_s=table.index, end_s=table.index + 1).to_csv(tmp_path / "sheet.csv", index=False)
-    _, labelled = read_labelled(tmp_path / "sheet.csv", "auto")
+    _, labelled = read_classes(tmp_path / "sheet.csv", "auto")
     assert labelled.sequences.label.to_dict() == {3: "high", 4: "high", 6: "low"}
     assert not labelled.problems
 

@@ -54,9 +54,8 @@ class Sensing:
         return {"format_version": log.FORMAT_VERSION, "streams": self.streams, "models": models}
 
     def poll(self) -> None:
-        if (
-            not self._has_started
-        ):  # only now: the log's header has been written, and a stall would upset timing
+        # Not until now: the log's header has been written, and a stall would upset timing.
+        if not self._has_started:
             self._has_started = True
             for channel in self._channels.values():
                 channel.start(self)

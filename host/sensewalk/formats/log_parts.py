@@ -11,7 +11,7 @@ import numpy as np
 import pydantic
 from numpy.typing import NDArray
 
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.formats.log_clock import ClockPair
 from sensewalk.formats.log_records import Record
 from sensewalk.recording import Floats, Stream
@@ -173,7 +173,7 @@ def _header(record: Record, source: str) -> Header | None:
     try:
         fields = json.loads(record.payload)
         if fields["format_version"] > log.FORMAT_VERSION:
-            raise InputError(f"{source} was recorded by a newer sensewalk. Upgrade sensewalk to open it.")
+            raise InputError(from_newer_version(source))
         return Header.model_validate(fields)
     except (ValueError, KeyError, TypeError, RecursionError):
         return None

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.formats.layout import column_key
 from sensewalk.formats.quantities import QUANTITIES, ROLES, TIME
 from sensewalk.formats.times import DateOrder, RepeatedHour
@@ -70,7 +70,7 @@ def load_mappings(path: Path) -> list[Mapping]:
     try:
         saved = tomllib.loads(path.read_text("utf-8-sig"))
         if saved.get("format_version", 1) > FORMAT_VERSION:
-            raise InputError("It comes from a newer sensewalk. Upgrade to read it.")
+            raise InputError(from_newer_version("It"))
         return [Mapping(**entry) for entry in saved.get("mapping", [])]
     except InputError as error:
         raise InputError(f"{path}: {error}") from error

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.formats.mapping import Context
 from sensewalk.formats.source import File
 from sensewalk.recording import Gap, Mark, Recording, Stream
@@ -48,7 +48,7 @@ def read(file: File, _context: Context) -> Recording:
     except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.label} is damaged. Restore it from another copy of the study.") from error
     if facts["format_version"] != FORMAT_VERSION:
-        raise InputError(f"{file.label} was written by a newer sensewalk. Upgrade sensewalk to open it.")
+        raise InputError(from_newer_version(file.label))
     streams = {
         name: Stream(
             name,

@@ -184,7 +184,7 @@ def launch_wearable(
             "No MicroPython can be had here, so the simulated wearable's firmware runs under CPython."
         )
         program, storage = [sys.executable], home / "flash"
-        storage.mkdir(exist_ok=True)
+        storage.mkdir(parents=True, exist_ok=True)
     settings = {"speed": speed, "drift_ppm": drift_ppm, "replay": replay, "storage": str(storage)}
     settings["unique_id"] = _unique_id(home)
     script = "from sensewalk_edge.simulation.board import run; run()"

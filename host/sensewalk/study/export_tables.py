@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
@@ -105,7 +106,10 @@ def write_part(session: Session, stream: Stream, naming: Naming, path: Path) -> 
     for name, values in zip(meanings, stream.values.reshape(len(stream), -1).T, strict=True):
         columns[name] = pa.array(values, from_pandas=True)
     table = pa.table(columns)
-    (pyarrow.csv.write_csv if is_csv else pyarrow.feather.write_feather)(table, path)
+    if is_csv:
+        pyarrow.csv.write_csv(_with_utc_as_text(table), path)
+    else:
+        pyarrow.feather.write_feather(table, path)
     return StreamPart(path, stream.name, table.schema, meanings)
 
 
@@ -155,6 +159,14 @@ def _join_parquet(parts: list[StreamPart], path: Path) -> None:
         for part in parts:
             writer.write_table(pyarrow.feather.read_table(part.path).cast(schema))
             part.path.unlink()
+
+
+def _with_utc_as_text(table: Any) -> Any:
+    """Left to itself, Arrow looks UTC up in a database of time zones, which it may not find on Windows."""
+    if (at := table.schema.get_field_index("time_utc")) < 0:
+        return table
+    clock = table[at].cast(pa.timestamp("us")).cast(pa.string())
+    return table.set_column(at, "time_utc", pc.binary_join_element_wise(clock, "Z", ""))
 
 
 def _utc_column(session: Session, time_s: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import pydantic
 import tomli_w
 
-from sensewalk.errors import InputError, StudyError
+from sensewalk.errors import InputError, StudyError, from_newer_version
 from sensewalk.support.files import write_text
 from sensewalk.support.zones import zone_named
 
@@ -70,7 +70,7 @@ def read_settings(path: Path) -> Settings:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise StudyError(f"{path} is not valid TOML: {error}. Correct it and try again.") from error
     if str(content.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
-        raise StudyError(f"{path} was written by a newer sensewalk. Upgrade sensewalk to open it.")
+        raise StudyError(from_newer_version(path))
     try:
         return Settings.model_validate(content)
     except InputError as error:

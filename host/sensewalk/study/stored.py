@@ -9,7 +9,7 @@ from typing import Any
 
 import sensewalk
 import sensewalk_edge
-from sensewalk.errors import StudyError
+from sensewalk.errors import StudyError, from_newer_version
 from sensewalk.support.files import write_text
 
 FORMAT_VERSION = 1
@@ -21,7 +21,7 @@ def read_record(path: Path) -> dict[str, Any]:
     except (ValueError, TypeError) as error:
         raise StudyError(f"{path} is damaged. Restore it from another copy of the study.") from error
     if record.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise StudyError(f"{path} was written by a newer sensewalk. Upgrade sensewalk to open it.")
+        raise StudyError(from_newer_version(path))
     return record
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sensewalk.analyses.state.labels import LabelKind, read_labelled
+from sensewalk.analyses.state.labels import LabelKind, read_classes
 from sensewalk.errors import InputError
 from sensewalk.formats.output import check_model_path
 from sensewalk.formats.read import read_recording
@@ -39,7 +39,7 @@ def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") 
     The sheet's baseline rows are not used: the wearable keeps a running baseline of its own.
     """
     check_model_path(output)
-    rows, labelled = read_labelled(sheet, labels)
+    rows, labelled = read_classes(sheet, labels)
     remarks = dict(labelled.problems)
     tables = [pd.DataFrame({"label": []})]
     files = [own for _, own in labelled.sequences.groupby(["file", "participant"], sort=False)]

@@ -17,8 +17,6 @@ from sensewalk_edge.runtime.sound.spectrum.shape import SpectralShape
 from sensewalk_edge.runtime.sound.stage import Second, Setup, Stage
 from sensewalk_edge.runtime.sound.zwicker.indicators import ZwickerLoudness
 
-__all__ = ["LIVE_SET", "IndicatorStream", "SecondMeans", "offered_names"]
-
 STAGES: dict[str, type[Stage]] = {
     "a_levels": ALevels,
     "z_levels": ZLevels,

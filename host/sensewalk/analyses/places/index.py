@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from sensewalk.analyses.places.catalogue import Skipped, Source
 from sensewalk.analyses.places.encoder import Encoder
 from sensewalk.analyses.places.images import Images
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.study.walk_photos import INDEX_FILE, ROWS_PER_GROUP
 from sensewalk.support.files import StrPath, replacing
 
@@ -79,7 +79,7 @@ class Index:
         except (pa.ArrowException, OSError, KeyError, ValueError) as error:
             raise self._damaged() from error
         if metadata["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{self.path} was written by a newer sensewalk. Upgrade sensewalk to open it.")
+            raise InputError(from_newer_version(self.path))
         return metadata
 
     def _damaged(self) -> InputError:

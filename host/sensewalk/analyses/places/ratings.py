@@ -11,7 +11,7 @@ import filelock
 import numpy as np
 import pandas as pd
 
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.formats.output import write_table
 from sensewalk.formats.photo_tables import match_files
 from sensewalk.formats.table import read_table
@@ -150,5 +150,5 @@ def _read(path: StrPath, column: str, *, allow_empty: bool = False) -> pd.DataFr
         allow_empty=allow_empty,
     )
     if "format_version" in table and (table["format_version"] > FORMAT_VERSION).any():
-        raise InputError(f"{path} was written by a newer sensewalk. Upgrade sensewalk to open it.")
+        raise InputError(from_newer_version(path))
     return table.assign(rating=table[column])

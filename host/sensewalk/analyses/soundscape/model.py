@@ -11,7 +11,7 @@ import pydantic
 
 from sensewalk.analyses.soundscape.factors import LEAST_UNIQUENESS
 from sensewalk.analyses.soundscape.scaling import Scale, is_usable, scaled
-from sensewalk.errors import ModelError
+from sensewalk.errors import ModelError, from_newer_version
 from sensewalk.support.files import StrPath, write_text
 from sensewalk_edge.runtime.sound.scales import Array
 
@@ -100,7 +100,7 @@ class SoundscapeModel(pydantic.BaseModel, frozen=True):
             if stored["kind"] != _KIND:
                 raise KeyError("kind")
             if stored["format_version"] > FORMAT_VERSION:
-                raise ModelError(f"{path} is from a newer version of sensewalk. Upgrade to read it.")
+                raise ModelError(from_newer_version(path))
             return cls.model_validate(stored)
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise ModelError(

@@ -21,7 +21,7 @@ class Labelled:
     problems: dict[int, str]  # by row number
 
 
-def read_labelled(path: StrPath, kind: LabelKind) -> tuple[IntervalSheet, Labelled]:
+def read_classes(path: StrPath, kind: LabelKind) -> tuple[IntervalSheet, Labelled]:
     sheet = read_interval_sheet(path, may_overlap=(BASELINE,))
     # A rating with no recording still shows which part of the scale its person uses.
     every_row = read_table(path, ("participant", "label"), all_text=True) if sheet.problems else None

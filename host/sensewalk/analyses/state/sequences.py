@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sensewalk.analyses.state.dataset import Dataset
-from sensewalk.analyses.state.labels import BASELINE, LabelKind, read_labelled
+from sensewalk.analyses.state.labels import BASELINE, LabelKind, read_classes
 from sensewalk.errors import InputError
 from sensewalk.formats.read import read_recording
 from sensewalk.recording import Recording
@@ -68,7 +68,7 @@ class Sequences:
 
 def read_sequences(sheet_path: StrPath, kind: LabelKind = "auto") -> Sequences:
     """Rows that cannot be used are logged and left out, if enough remain."""
-    sheet, labelled = read_labelled(sheet_path, kind)
+    sheet, labelled = read_classes(sheet_path, kind)
     if len(sheet.intervals) > MOST_SEQUENCES:
         raise InputError(f"{sheet_path} has over {MOST_SEQUENCES} rows. Use longer sequences, or fewer.")
     remarks = defaultdict(list, {row: [text] for row, text in labelled.problems.items()})
