@@ -1,5 +1,7 @@
 """The entry point: gathers the commands and turns expected failures into plain lines."""
 
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -23,6 +25,7 @@ class _ConsoleHandler(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or the last collection takes half a second over the libraries' objects
     for module in pkgutil.iter_modules(cli.__path__):
         importlib.import_module(f"{cli.__name__}.{module.name}")
     for stream in (sys.stdout, sys.stderr):
