@@ -144,9 +144,7 @@ def mark(
 ) -> None:
     """Record an event, or a true label: `mark "stairs_up from now"`."""
     outcomes = sw.mark(study, target, text=text, kind=kind)
-    show_outcomes(
-        outcomes, lambda each: f"marked {each.kind} '{each.text}' at {each.time_s:.1f} s", as_json=as_json
-    )
+    show_outcomes(outcomes, lambda each: f"marked {each.kind} '{each.text}'", as_json=as_json)
 
 
 @device_command

@@ -42,7 +42,7 @@ _UNSUPPORTED = {
     ".tcx": "TCX files are not supported. Export the track as GPX.",
     ".kml": "KML files are not supported. Export the track as GPX.",
     ".wav": "It is sound, which `sensewalk sound` reads.",
-    ".zip": "It is a zip inside a zip. Unpack the outer one.",
+    ".zip": "It is a zip inside a folder or a zip. Name it, or unpack the outer zip.",
 }
 
 

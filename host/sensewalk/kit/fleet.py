@@ -108,12 +108,9 @@ def find(study: Study, target: Target) -> Outcomes[Link]:
         wanted = set(links)
     if not (links or wanted):
         raise DeviceError(f"No device of this study was found. {remedy}")
-    known = known_devices(study)
-    others = f"This study's devices are {', '.join(sorted(known))}." if known else remedy
-    missing = {
-        name: f"{name} was not found. {remedy if name in known else others}"
-        for name in sorted(wanted - links.keys())
-    }
+    if (known := known_devices(study)) and wanted - known:
+        remedy += f" This study's devices are {', '.join(sorted(known))}."
+    missing = {name: f"{name} was not found. {remedy}" for name in sorted(wanted - links.keys())}
     return Outcomes(dict(sorted(links.items())), missing)
 
 

@@ -56,7 +56,7 @@ def people_and_time(windows: Windows) -> Figure:
             )
             axes[1].plot(curve.index, curve["mean"])
             axes[1].set(
-                title="Over the walk", xlabel="minutes into the walk", ylabel="less the walker's mean"
+                title="Over the walk", xlabel="minutes into the walk", ylabel="difference from own mean"
             )
     return figure
 

@@ -69,6 +69,7 @@ def _add_answers(page: Page, findings: Findings) -> None:
     page.bullets(lines)
     course = " and the course of a walk" if findings.timed else ""
     caption = f"Differences between people{course} are removed before any place or feature is tested."
+    caption += " The band is one standard error between walkers." * findings.timed
     if tree and not np.isnan(tree.unseen.accuracy):
         caption += (
             f" Unseen, REP-Tree gains {gain_in_words(tree.unseen.over_majority)} on the majority class for "
