@@ -42,7 +42,7 @@ def _add_headline(page: Page, study: StateStudy, sequences: Sequences) -> None:
         {
             "Accuracy, nested": f"{study.accuracy_unseen:.0%}",
             "95% interval": f"{low:.0%} to {high:.0%}",
-            "Always the commonest class": f"{study.accuracy_majority:.0%}",
+            "Commonest class": f"{study.accuracy_majority:.0%}",
             **({"Permutation p": f"{test.p_value:.3f}"} if test else {}),
         }
     )
