@@ -55,6 +55,7 @@ def test_a_wearable_with_no_micropython_starts_in_a_new_folder(study, tmp_path, 
         flash(study, Target(port=wearable.port), name="anna")
         with Device(SerialLink(wearable.port)) as device:
             assert (wearable.interpreter, device.name) == ("CPython", "anna")
+            assert device.link.patience > 1  # its kernels take long to compile
 
 
 def test_a_coarse_wall_clock_counts_in_the_clocks_uncertainty(launch, monkeypatch):

@@ -92,6 +92,7 @@ class BleLink(Link):
         self.address = name
         self._peripheral = peripheral
         self._key = key
+        self.patience = getattr(peripheral.details, "patience", 1)  # a simulated device may ask for more
 
     def open(self) -> None:
         self._framing = protocol.RadioFraming(MAX_REPLY_FRAME_BYTES)
@@ -132,7 +133,7 @@ class BleLink(Link):
         mismatches = 0
         for _ in range(_HELLO_ATTEMPTS):
             self._send_frame(hello)
-            while frame := self._receive_frame(1.0):
+            while frame := self._receive_frame(self.patience):
                 if frame.startswith(hello):
                     if cipher := secure.accept_answer(self._key, frame):
                         return cipher

@@ -17,6 +17,7 @@ from sensewalk_edge.core.protocol import SerialFraming
 _BUSY_WAIT_S = 1.5
 _READ_SLICE_S = 0.02
 _SOCKET_SLICE_S = 0.002
+_EMULATOR_PATIENCE = 20  # one may run at a twentieth of a board's speed
 _LONGEST_NOISE_S = 3  # something that only babbles must not hold a command for ever
 # Raspberry Pi, Espressif, Seeed, MicroPython, and Linux's serial gadget, which is the backpack's.
 _USB_VENDORS = (0x2E8A, 0x303A, 0x2886, 0xF055, 0x0525)
@@ -69,8 +70,8 @@ class SerialLink(Link):
     def __init__(self, port: str) -> None:
         self.address = port
         self._is_socket = port.startswith("socket://")
-        if self._is_socket and all(port != simulator.port for simulator in running_simulators()):
-            self.patience = 20  # an emulator may run at a twentieth of a board's speed
+        simulated = {simulator.port: simulator.patience for simulator in running_simulators()}
+        self.patience = simulated.get(port, _EMULATOR_PATIENCE if self._is_socket else 1)
         self._usb = next((usb for usb in comports() if usb.device == port and usb.serial_number), None)
 
     def current_port(self) -> str:

@@ -35,6 +35,7 @@ FLASH_BYTES = 2560 * 1024  # a Pico 2 W's filesystem
 # The firmware gets 220 KB, which stands for 150 KB of a Pico's; the rest holds the simulation's own code.
 HEAP_KB = 220 + 44
 _BOOT_TIMEOUT_S = 120
+_CPYTHON_PATIENCE = 10  # there the firmware falls silent while numba loads, and compiles each kernel
 
 
 class Simulator:
@@ -45,7 +46,12 @@ class Simulator:
     """
 
     def __init__(
-        self, folder: StrPath, command: list[str], settings: dict[str, Any], interpreter: str
+        self,
+        folder: StrPath,
+        command: list[str],
+        settings: dict[str, Any],
+        interpreter: str,
+        patience: int = 1,
     ) -> None:
         self.interpreter = interpreter
         self._command = command
@@ -67,7 +73,7 @@ class Simulator:
             self._supervisor = ports.in_background(self._supervise)
             stack.callback(self._switch_off)
             self._wait_until_up()
-            stack.enter_context(registered(RunningSimulator(self.port, self._antenna.port)))
+            stack.enter_context(registered(RunningSimulator(self.port, self._antenna.port, patience)))
             self._cleanup = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -188,5 +194,5 @@ def launch_wearable(
     settings = {"speed": speed, "drift_ppm": drift_ppm, "replay": replay, "storage": str(storage)}
     settings["unique_id"] = _unique_id(home)
     script = "from sensewalk_edge.simulation.board import run; run()"
-    interpreter = "MicroPython" if micropython else "CPython"
-    return Simulator(home, [*program, "-c", script], settings, interpreter)
+    interpreter, patience = ("MicroPython", 1) if micropython else ("CPython", _CPYTHON_PATIENCE)
+    return Simulator(home, [*program, "-c", script], settings, interpreter, patience)

@@ -16,6 +16,7 @@ from sensewalk.support.files import write_text
 class RunningSimulator(NamedTuple):
     port: str
     antenna_port: int
+    patience: int = 1  # for the links to it
 
 
 def _folder() -> Path:

@@ -41,8 +41,9 @@ class Bridge:
     air: ClassVar[Callable[[bytes], list[bytes]]] = staticmethod(lambda packet: [packet])
     by_port: ClassVar[dict[int, "Bridge"]] = {}
 
-    def __init__(self, antenna_port: int) -> None:
+    def __init__(self, antenna_port: int, patience: int) -> None:
         self._antenna_port = antenna_port
+        self.patience = patience
         link = LocalLink()
         self.central = station(link, 0)
         self.peripheral = Peripheral(station(link, antenna_port), self)
@@ -97,7 +98,7 @@ class VirtualScanner(BaseBleakScanner):
     async def start(self) -> None:
         for simulator in running_simulators():
             if simulator.antenna_port not in Bridge.by_port:
-                await Bridge(simulator.antenna_port).start()
+                await Bridge(simulator.antenna_port, simulator.patience).start()
         self._bridges = list(Bridge.by_port.values())
         for bridge in self._bridges:
             bridge.central.on("advertisement", lambda heard, bridge=bridge: self._on_heard(bridge, heard))
