@@ -26,7 +26,7 @@ COMMANDS = {
         ("eda", "walk.csv -o t.csv", "eda('walk.csv', output='t.csv')"),
         ("heart", "walk.csv -o t.csv", "heart('walk.csv', 't.csv')"),
     ],
-    (inputs.audio, "clips of 5 s"): [
+    (inputs.audio, "clips of 3 s"): [
         ("sound", "street0.wav -o t.parquet", "sound('street0.wav', 't.parquet')"),
         ("analyze soundscape", ". -o r.html", "analyze_soundscape(['.'], 'r.html')"),
     ],
@@ -37,17 +37,17 @@ COMMANDS = {
             "isovist('town.geojson', 'points.csv', output='t.csv')",
         )
     ],
-    (inputs.inbox, "3 walks"): [("import", "inbox", "import_files(['inbox'])")],
-    (inputs.study, "3 walks"): [
+    (inputs.inbox, "2 walks"): [("import", "inbox", "import_files(['inbox'])")],
+    (inputs.study, "2 walks"): [
         ("status", "", "status()"),
         ("fuse", "-o t.csv", "fuse(output='t.csv')"),
         ("report", "", "report_sessions()"),
         ("export", "", "export()"),
         ("withdraw", "P1 --yes", "withdraw('P1', confirmed=True)"),
     ],
-    (inputs.two_copies, "3 walks"): [("merge", "other", "merge('other')")],
+    (inputs.two_copies, "2 walks"): [("merge", "other", "merge('other')")],
     (inputs.side_by_side, "30 min"): [("offsets", "pack0 pack1", "offsets('pack0', 'pack1')")],
-    (inputs.windows, "3 walks"): [
+    (inputs.windows, "2 walks"): [
         ("analyze arousal --quick", "windows.csv", "analyze_arousal('windows.csv', quick=True)"),
     ],
     (inputs.cohort, "3 people"): [
@@ -55,8 +55,8 @@ COMMANDS = {
         ("train state", "sheet.csv -o m.onnx", "train_state('sheet.csv', 'm.onnx')"),
         (
             "analyze state",
-            "sheet.csv --classifiers LDA --selections none --permutations 0",
-            "analyze_state('sheet.csv', classifiers=['LDA'], selections=['none'], permutations=0)",
+            "sheet.csv --classifiers LDA --selections all --permutations 0",
+            "analyze_state('sheet.csv', classifiers=['LDA'], selections=['all'], permutations=0)",
         ),
     ],
     (inputs.volunteers, "2 people"): [
@@ -68,8 +68,8 @@ COMMANDS = {
         ("places index", "photos --encoder tiny.onnx", f"places.index(['photos'], {_TINY})"),
         (
             "places train",
-            "photos --ratings ratings.csv -o m.onnx --encoder tiny.onnx",
-            f"places.train('photos', ratings='ratings.csv', output='m.onnx', {_TINY})",
+            "photos --ratings liking.csv -o m.onnx --encoder tiny.onnx",
+            f"places.train('photos', ratings='liking.csv', output='m.onnx', {_TINY})",
         ),
     ],
     (inputs.indexed, "100 photos"): [
@@ -122,7 +122,9 @@ def measure(names=()):
             originals = [made(make, times, Path(scratch, str(times))) for times in SIZES]
             for name, arguments, call in commands:
                 small, large = (run(f"{name} {arguments}", call, each) for each in originals)
-                if small.cpu_s > large.cpu_s:  # it had kernels to compile
+                if small.cpu_s - small.then_s > 1.5 * (
+                    large.cpu_s - large.then_s
+                ):  # it had kernels to compile
                     small = run(f"{name} {arguments}", call, originals[0])
                 yield row(name, size, small, large)
 

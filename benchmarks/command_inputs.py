@@ -29,8 +29,8 @@ def recording(folder, size):
 
 
 def audio(folder, size):
-    for seed in range(3):
-        street = sounds.modulated(sounds.noise(55 + 5 * seed, 5 * size, pink=True, seed=seed), 0.7 + seed)
+    for seed in range(2):
+        street = sounds.modulated(sounds.noise(55 + 5 * seed, 3 * size, pink=True, seed=seed), 0.7 + seed)
         soundfile.write(folder / f"street{seed}.wav", street, sounds.RATE_HZ)
 
 
@@ -47,7 +47,7 @@ def inbox(folder, size):
     """An empty study, and a file for each walk."""
     init(folder, time_zone="Europe/Zurich")
     (folder / "inbox").mkdir()
-    for seed in range(3 * size):
+    for seed in range(2 * size):
         place = walks.backpack_table(seed, NOON + 3600 * seed)
         body = walks.wearable_table(np.random.default_rng(seed).uniform(0, 480, 40), NOON + 3600 * seed)
         table = place.assign(eda_us=body["eda_us"].to_numpy()[::4], participant=f"P{seed}")
@@ -91,7 +91,7 @@ def cohort(folder, size):
 
 
 def windows(folder, size):
-    simulate(Plan(3 * size, effect_points=5), size).table().to_csv(folder / "windows.csv", index=False)
+    simulate(Plan(2 * size, effect_points=5), size).table().to_csv(folder / "windows.csv", index=False)
 
 
 def photos(folder, size):
@@ -104,10 +104,10 @@ def photos(folder, size):
         at = walks.degrees(170 * green, 0)
         photo(folder / "photos" / f"{number}.jpg", green, number, at=at)
     rows = [f"{number}.jpg,{1 + round(4 * green)}" for number, green in enumerate(greens[: 20 * size])]
-    (folder / "ratings.csv").write_text("\n".join(["file,rating", *rows]))
+    (folder / "liking.csv").write_text("\n".join(["file,rating", *rows]))
 
 
 def indexed(folder, size):
     photos(folder, size)
     places.index([folder / "photos"], study=folder, encoder=str(folder / "tiny.onnx"))
-    places.train(ratings=folder / "ratings.csv", output=folder / "liking.onnx", study=folder)
+    places.train(ratings=folder / "liking.csv", output=folder / "liking.onnx", study=folder)
