@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from sensewalk.analyses.state.adaptation import adaptation_gains
 from sensewalk.analyses.state.dataset import Cell, fit_fold
 from sensewalk.analyses.state.importance import importances, shap_values
 from sensewalk.analyses.state.search import in_order_of_preference, nested_accuracy, search
+from sensewalk.analyses.state.study import Grid
 from sensewalk.analyses.state.uncertainty import interval, permutation_test
+from sensewalk.errors import MissingExtraError
 from support.state import plain_fold, synthetic_dataset
 
 QUICK = [Cell(name, subset, "min-max") for name in ("LDA", "GNB", "DTC") for subset in ("all", "PPG", "EDA")]
@@ -164,3 +167,12 @@ def test_adaptation_helps_a_person_whose_features_are_offset():
         "participant == 'p0' and sequences_given == 2"
     )
     assert gains.after.item() > gains.before.item() + 0.2
+
+
+def test_an_xgboost_that_cannot_load_is_left_out_and_never_scored(tmp_path, monkeypatch, caplog):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('libomp.dylib could not be loaded')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "xgboost", raising=False)
+    assert "XGB" not in Grid.of().classifiers and "brew install libomp" in caplog.text
+    with pytest.raises(MissingExtraError):
+        lean.fit("XGB", np.eye(4), np.arange(4) % 2)

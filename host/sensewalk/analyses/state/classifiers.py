@@ -17,6 +17,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardSca
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from sensewalk.errors import MissingExtraError
 from sensewalk.support.extras import needs_extra
 
 Codes = NDArray[np.intp]  # classes, people or columns, counted from 0
@@ -73,9 +74,7 @@ def estimator(name: str, rows: int, classes: int) -> Any:
         case "RF":
             return RandomForestClassifier(FOREST_TREES, random_state=SEED)
         case "XGB":
-            with needs_extra("explain"):
-                from xgboost import XGBClassifier
-            return XGBClassifier(**boosting, tree_method="exact", n_jobs=1)
+            return load_xgboost().XGBClassifier(**boosting, tree_method="exact", n_jobs=1)
         case "GB":
             return GradientBoostingClassifier(**boosting, random_state=SEED)
         case "AB":
@@ -83,6 +82,15 @@ def estimator(name: str, rows: int, classes: int) -> Any:
         case "DTC":
             return DecisionTreeClassifier(random_state=SEED)
     raise KeyError(name)
+
+
+def load_xgboost() -> Any:
+    try:
+        with needs_extra("explain"):
+            import xgboost
+    except ValueError as error:  # its library will not load, which must not pass for a fit that failed
+        raise MissingExtraError("XGBoost needs OpenMP. On macOS, run: brew install libomp") from error
+    return xgboost
 
 
 def linear_terms(fitted: Any) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -1,6 +1,5 @@
 """The whole analysis of a set of sequences."""
 
-import importlib.util
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from sensewalk.analyses.state.dataset import PAPER_SELECTIONS, SELECTIONS, Cell,
 from sensewalk.analyses.state.importance import importances
 from sensewalk.analyses.state.search import Search, search
 from sensewalk.analyses.state.uncertainty import PermutationTest, interval, permutation_test
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, MissingExtraError
 from sensewalk.support.progress import log
 
 PERMUTATIONS = 199
@@ -65,10 +64,12 @@ def _key(name: str) -> str:
 
 
 def _installed_classifiers() -> tuple[str, ...]:
-    if importlib.util.find_spec("xgboost"):
-        return classifiers.PAPER_ORDER
-    log.warning('XGB is left out. To have it, run in the sensewalk folder: pip install ".[explain]"')
-    return tuple(name for name in classifiers.PAPER_ORDER if name != "XGB")
+    try:
+        classifiers.load_xgboost()
+    except MissingExtraError as error:
+        log.warning("XGB is left out. %s", error)
+        return tuple(name for name in classifiers.PAPER_ORDER if name != "XGB")
+    return classifiers.PAPER_ORDER
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from sensewalk.analyses.state.classifiers import (
     FOREST_TREES,
     SEED,
     Codes,
+    load_xgboost,
 )
 from sensewalk.analyses.state.lean.fitted import Fitted, Learner
 from sensewalk.recording import Floats
@@ -163,15 +164,14 @@ def _gradient_boosting(rows: Floats, labels: Codes, classes: int) -> Fitted:
 
 
 def _xgboost(rows: Floats, labels: Codes, classes: int) -> Fitted:
-    from xgboost import Booster, DMatrix
-
+    xgboost = load_xgboost()
     settings = {"max_depth": BOOSTING_DEPTH, "eta": BOOSTING_RATE, "tree_method": "exact", "nthread": 1}
     if classes == 2:
         settings["objective"] = "binary:logistic"
     else:
         settings |= {"objective": "multi:softprob", "num_class": classes}
-    matrix = DMatrix(rows, labels, nthread=1)
-    booster = Booster(settings, [matrix])
+    matrix = xgboost.DMatrix(rows, labels, nthread=1)
+    booster = xgboost.Booster(settings, [matrix])
     for index in range(BOOSTING_ROUNDS):
         booster.update(matrix, index)
 
