@@ -160,7 +160,7 @@ class _Download:
                         shutil.copyfileobj(saved, joined)
             if self._matches(sha256 := file_sha256(whole)):
                 self._publish(whole)
-                if attempt:
+                if attempt or self._seems_here:  # the windows may have come from damaged bytes
                     self._write_windows(self._path)
                 return sha256
             for path in (whole, *self._pieces):

@@ -12,6 +12,7 @@ from sensewalk.formats.read import read_recording
 from sensewalk.recording import Recording
 from sensewalk.study.folder import Study
 from sensewalk.study.stored import digest, read_cached, read_record, write_cached
+from sensewalk.support.files import file_sha256
 from sensewalk.support.parallel import parallel_map
 
 IMPORT_RECORD = "import.json"  # beside `files/`
@@ -68,9 +69,10 @@ def summary(study: Study, path: Path) -> Summary:
 
 
 def keep_summary(study: Study, path: Path, found: Summary) -> Summary:
-    source = import_record(path).get("source", path.name)
-    made = replace(found, source=source, fingerprint=_fingerprint(study, path))
-    write_cached(_summary_path(study, path), made.fingerprint, asdict(made))
+    record, hashes = import_record(path), [file_sha256(file) for file in _files(path)]
+    fingerprint = digest([record, hashes, study.settings.time_zone])
+    made = replace(found, source=record.get("source", path.name), fingerprint=fingerprint)
+    write_cached(_summary_path(study, path), _stamp(study, path), asdict(made))
     return made
 
 
@@ -96,7 +98,7 @@ def _summary_or_why_not(study: Study, path: Path) -> Summary | str:
 
 
 def _kept_summary(study: Study, path: Path) -> Summary | None:
-    kept = read_cached(_summary_path(study, path), _fingerprint(study, path))
+    kept = read_cached(_summary_path(study, path), _stamp(study, path))
     return Summary(**kept) if kept else None
 
 
@@ -104,5 +106,14 @@ def _summary_path(study: Study, path: Path) -> Path:
     return study.derived / path.name.removesuffix(".swl") / "summary.json"
 
 
-def _fingerprint(study: Study, path: Path) -> str:
-    return digest([import_record(path) or path.stat().st_size, study.settings.time_zone])
+def _stamp(study: Study, path: Path) -> object:
+    """Quicker than the fingerprint, but a mere copy may change it. A mended file keeps its size."""
+    stats = [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, _files(path))]
+    return [import_record(path), stats, study.settings.time_zone]
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    # As text, since Windows sorts paths without regard to case.
+    return sorted(filter(Path.is_file, (path / "files").rglob("[!.]*")), key=Path.as_posix)

@@ -100,7 +100,9 @@ def _merge_import(here: Study, path: Path, referee: Referee, merged: Merged) -> 
         merged.sessions_added.append(path.name)
     record, other = import_record(own), import_record(path)
     if _sizes(own) != _sizes(path) and record["source"] == other["source"]:
-        merged.conflicts.append(f"raw/{path.name} differs between the copies. Import the original again.")
+        merged.conflicts.append(
+            f"raw/{path.name} differs between the copies. Delete the damaged one, and merge into that copy."
+        )
     elif referee.takes_other(f"the mapping of {path.name}", record.get("mapping"), other.get("mapping")):
         write_record(own / IMPORT_RECORD, record | {key: other[key] for key in ("mapping", "signals")})
 
