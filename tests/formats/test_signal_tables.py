@@ -262,3 +262,16 @@ def test_a_device_may_be_moved_to_and_fro(tmp_path):
     table = motion_table(seconds=100)
     table["position"] = np.where(table["time_s"] // 10 % 2, "thigh", "wrist")
     assert len(read_recording(saved(table, tmp_path / "moved.csv")).marks) == 10
+
+
+def test_devices_that_measure_different_things_may_share_a_table(tmp_path):
+    wrist = motion_table().assign(device="wrist")
+    pack = pd.DataFrame({"time_s": np.arange(8) + 0.01, "air_temperature_c": 18.0, "device": "pack"})
+    both = saved(pd.concat([wrist, pack]).sort_values("time_s"), tmp_path / "both.csv")
+    recording = read_recording(both)
+    assert len(recording.stream("air_temperature")) == 8 and not recording.marks
+    assert np.isfinite(recording.stream("acceleration").values[:, 0]).sum() == len(wrist)
+
+
+def test_a_role_needs_a_column(cli):
+    assert "--column eda=NAME" in cli("map", "walk.csv", "--column", "eda=").err

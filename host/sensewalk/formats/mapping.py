@@ -35,8 +35,10 @@ class Mapping:
     repeated_hour: RepeatedHour | None = None
 
     def __post_init__(self) -> None:
-        for role in self.columns:
+        for role, name in self.columns.items():
             _check_choice("role for a column", role, [*ROLES, *SHEET_ROLES])
+            if not name:
+                raise InputError(f"No column is named for {role}. Give one, as in --column {role}=NAME.")
         for name, unit in self.units.items():
             _check_choice("quantity", name, ["time", *QUANTITIES])
             quantity = QUANTITIES.get(name, TIME)

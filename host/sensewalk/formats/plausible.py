@@ -1,6 +1,7 @@
 """Checks that a table's numbers can be one device's, in the unit that it states or implies."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sensewalk.errors import InputError
 from sensewalk.formats.mapping import Context
@@ -88,6 +89,16 @@ def check_rate(stream: Stream, label: str, context: Context) -> None:
         raise UnitError(
             f"{label}: {stream.name} comes out at {rate_hz:.3g} samples a second, so the time is in "
             f"another unit, perhaps {likely}. {context.remedy(f'--unit time={likely}')}"
+        )
+
+
+def check_one_device(changes: list[tuple[int, str]], rows: NDArray[np.int32], name: str, label: str) -> None:
+    """A table may join devices that measure different things. `changes` has the row where each takes over."""
+    turns = np.unique(np.searchsorted([row for row, _ in changes], rows, "right"))
+    named = ["", *(device.casefold() for _, device in changes)]
+    if len(devices := sorted({named[turn] for turn in turns} - {""})) > 1:
+        raise InputError(
+            f"{label} holds {name} of more than one device ({', '.join(devices[:3])}). {_SAVE_APART}"
         )
 
 

@@ -100,8 +100,8 @@ QUANTITIES = {
     "air_pressure": Quantity("hPa", {"hPa": 1, "mbar": 1, "kPa": 10, "Pa": 0.01}, ("(air_)?pressure|p",)),
 }
 LABELS = ("activity", "position", "phase", "label")  # each holds until it changes
-CONSTANT_ROLES = ("participant", "recording", "sensor", "device")  # a recording has one of each
-TEXT_ROLES = ("date", "event", *CONSTANT_ROLES, *LABELS)
+CONSTANT_ROLES = ("participant", "recording", "sensor")  # a recording has one of each
+TEXT_ROLES = ("date", "event", "device", *CONSTANT_ROLES, *LABELS)
 
 _CHANNEL_HEADINGS = {"lon": "lon|long|lng|longitude", "lat": "lat|latitude"}
 

@@ -89,6 +89,10 @@ def read_signals(cells: Cells, mapping: Mapping, context: Context, *, checked: b
     recording = Recording(cells.label, {}, start, notes=cells.notes + time_column.notes)
     recording.provenance = {"format": table_format(cells.keys), "mapping": mapping.stated()}
     recording.participant = _participant(cells.label, changes)
+    if len(devices := changes.pop("device", [])) > 1:
+        for name in names:
+            has_reading = np.isfinite(arrays[name].reshape(len(rows), -1)[:, 0])
+            plausible.check_one_device(devices, rows[has_reading], name, cells.label)
 
     used = set(map(cells.find, mapping.columns.values()))
     unread = [name for at, name in enumerate(cells.layout.names) if name and at not in used]
@@ -172,7 +176,7 @@ def _gather(
         found["row"] = batch[0].rows.astype(np.int32)
         for name, values in found.items():
             parts[name].append(values[keep])
-        for role in (EVENT, *CONSTANT_ROLES, *LABELS):
+        for role in (EVENT, "device", *CONSTANT_ROLES, *LABELS):
             if role in columns:
                 _add_changes(changes[role], columns[role], keep, role)
     if not sum(map(len, parts["row"])):
