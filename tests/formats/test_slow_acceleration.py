@@ -36,3 +36,12 @@ def test_a_slow_stretch_is_unknown_with_its_cause(caplog):
     assert set(slow["activity"]) | set(slow["position"]) == {"unknown"} and slow["steps"].isna().all()
     assert windows["steps"][~windows["start_s"].between(28, 60)].notna().all()
     assert "slows to about 5 Hz" in caplog.text
+
+
+def test_skin_conductance_is_replayed_without_its_slow_acceleration(tmp_path, micropython, caplog):
+    time_s = np.arange(0, 60, 1 / 8)
+    wristband = swinging(time_s)
+    wristband.streams["eda"] = Stream("eda", "µS", time_s, 2 + time_s / 100)
+    with simulate_wearable(tmp_path, replay=wristband):
+        assert [path.stem for path in tmp_path.glob("*.replay")] == ["eda"]
+    assert "Only the other signals" in caplog.text
