@@ -11,7 +11,7 @@ import serial
 
 from sensewalk.formats.read import read_recording
 from sensewalk.kit import fleet, preflight
-from sensewalk.kit.flash import enrol_device
+from sensewalk.kit.enrolment import enrol_device
 from sensewalk.kit.marks import read_mark
 from sensewalk.kit.watch import Update
 from sensewalk.study.folder import Study
@@ -32,7 +32,6 @@ def test_eight_devices_go_by_name_and_a_dead_one_stops_no_other(launch, study, c
     assert cli("check", "--all", "--json").json["go"]
     assert "Name one, or add --all" in cli("stop").err
 
-    assert "all as P1" in cli("start", "--all", "--participant=P1").err
     pairs = [f"--participant={name}=P{number}" for number, name in enumerate(names)]
     assert cli("start", "--all", *pairs).code == 0
     assert cli("mark", "stairs_up from now", names[1].upper()).code == 0
@@ -54,6 +53,15 @@ def test_eight_devices_go_by_name_and_a_dead_one_stops_no_other(launch, study, c
         assert [mark.text for mark in recording.marks if mark.kind == "activity"] == ["stairs_up"] * (
             name == names[1]
         )
+
+
+def test_one_id_for_all_starts_every_device_and_says_whom_that_joins(launch, study, cli, monkeypatch):
+    monkeypatch.chdir(study)
+    for name in ("anna", "bert"):
+        assert cli("flash", "--port", launch(name, flashed=False).port, "--name", name).code == 0
+    started = cli("start", "--all", "--participant=P1")
+    assert started.code == 0 and "anna, bert will all record as P1" in started.err
+    assert [each.status["session"]["participant"] for each in field.devices(study)] == ["P1", "P1"]
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def start(
     opened = Study(study)
     plan = opened.settings.walk
     if target.all and isinstance(participant, str):
-        _check_one_kit(opened, participant)
+        _warn_of_several_kits(opened, participant)
     if not isinstance(participant, str):
         participant = {name.lower(): who for name, who in participant.items()}
         if not (target.names or target.port or target.all):
@@ -131,13 +131,14 @@ def start(
     return fleet.on_each(opened, target, start_one)
 
 
-def _check_one_kit(study: Study, participant: str) -> None:
+def _warn_of_several_kits(study: Study, participant: str) -> None:
     """One person may carry a wearable and a backpack. Two of a kind are more likely two people's."""
     kinds = {path.stem: entry["kind"] for path, entry in records_in(study.devices).items()}
     if len(set(kinds.values())) < len(kinds):
-        raise InputError(
-            f"--all would record {', '.join(sorted(kinds))} all as {participant}. Name {participant}'s "
-            "devices, or say who wears which: --participant DEVICE=ID, once for each."
+        log.warning(
+            "%s will all record as %s. If other people wear some, correct sessions.csv after the sync, "
+            "and next time give --participant DEVICE=ID for each.",
+            *(", ".join(sorted(kinds)), participant),
         )
 
 
