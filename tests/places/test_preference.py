@@ -42,8 +42,9 @@ def test_the_first_picks_cover_every_kind_of_place(method):
     assert list(choose(vectors, method, 4, order[:3]))[:9] == order[3:12]
 
 
-def test_train_and_predict_on_files(cli, rated, tiny, tmp_path):
-    model, table = tmp_path / "me.onnx", tmp_path / "out.csv"
+@pytest.mark.parametrize("name", ["me.onnx", "me.model"])
+def test_train_and_predict_on_files(cli, rated, tiny, tmp_path, name):
+    model, table = tmp_path / name, tmp_path / "out.csv"
     trained = cli(
         "places", "train", rated, "--ratings", rated / "ratings.csv", "-o", model, "--encoder", tiny, "--json"
     )
@@ -207,7 +208,7 @@ def test_results_replace_earlier_results_and_never_the_users_files(model, rated,
         lambda: places.predict(model, rated, positions=table, output=table),
         lambda: places.train(rated, ratings=ratings, output=ratings, encoder=tiny),
     ):
-        with pytest.raises(InputError, match=r"would replace|same name|ONNX file"):
+        with pytest.raises(InputError, match=r"would replace|same name|table's name"):
             command()
     assert {path: path.read_bytes() for path in before} == before
     first, second = (places.map_preference(model, study=tmp_path).geojson for _ in range(2))

@@ -14,7 +14,8 @@ from sensewalk.analyses.places.model import HeadScore, PreferenceModel, model_pa
 from sensewalk.analyses.places.preference_map import GEOJSON_OPENING, as_geojson, combine
 from sensewalk.analyses.places.ratings import check_person, rating_by_image, ratings_path, read_ratings
 from sensewalk.errors import InputError
-from sensewalk.formats.output import check_model_path, check_outputs, write_table
+from sensewalk.formats.cells import TABLE_SUFFIXES
+from sensewalk.formats.output import check_outputs, write_table
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath, write_text
 from sensewalk.support.progress import log
@@ -64,7 +65,8 @@ def train(
         ratings, output = ratings or ratings_path(study, person), output or model_path(study, person)
     if not ratings or not output:
         raise InputError("Give --person, or both --ratings and -o.")
-    check_model_path(output)
+    if Path(output).suffix.lower() in TABLE_SUFFIXES or Path(output).resolve() == Path(ratings).resolve():
+        raise InputError(f"{output} is a table's name. End the model's name with .onnx.")
     if person and not Path(ratings).exists():
         raise InputError(f"{ratings} does not exist. Run `sensewalk places rate --person {person}` first.")
     answers = read_ratings(ratings, column, person)
