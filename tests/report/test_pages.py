@@ -1,8 +1,12 @@
+import io
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sensewalk.recording import Gap, Mark, Recording, Stream
+from sensewalk.report.figures import styled_figure
 from sensewalk.report.page import Page
 from sensewalk.report.session import add_session
 from sensewalk.report.session_figure import session_figure
@@ -58,3 +62,14 @@ def test_a_power_cut_is_one_gap_and_checkpoints_are_listed():
     add_session(page, _wrist(gaps=gaps, marks=[Mark(12.5, "3", "checkpoint")]), {})
     assert page.blocks[0]["figures"]["Gaps"] == "2"
     assert [["12.5", "checkpoint", "3"]] in [block.get("rows") for block in page.blocks]
+
+
+def test_a_figure_is_not_saved_in_the_style_that_another_thread_has_set():
+    with styled_figure(1) as figure:
+        figure.subplots()
+    with ThreadPoolExecutor() as pool:
+        with styled_figure(1):
+            saving = pool.submit(figure.savefig, svg := io.BytesIO(), format="svg")
+            assert not wait([saving], 0.5).done
+        saving.result()
+    assert b"</svg>" in svg.getvalue()

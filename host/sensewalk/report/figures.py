@@ -29,8 +29,14 @@ _STYLE: dict[Any, Any] = {
 _style_lock = threading.RLock()  # matplotlib has one style for all threads, and a Dask worker may have many
 
 
+class _SharedStyleFigure(Figure):
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _style_lock:  # ticks are made only now, and would take the style that another thread has set
+            super().savefig(*arguments, **options)
+
+
 @contextmanager
 def styled_figure(height_in: float, width_in: float = PAGE_WIDTH_IN) -> Iterator[Figure]:
     """A new figure; whatever is drawn inside the block takes the shared style."""
     with _style_lock, matplotlib.rc_context(_STYLE):
-        yield Figure(figsize=(width_in, height_in), layout="constrained")
+        yield _SharedStyleFigure(figsize=(width_in, height_in), layout="constrained")
