@@ -70,7 +70,8 @@ def test_the_python_page_has_every_command_and_every_name(commands):
 def test_the_manual_names_no_option_that_does_not_exist(commands):
     options = {name for each in commands.values() for p in each.params for name in p.opts + p.secondary_opts}
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("hardware/*.md")]:
-        named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", page.read_text(encoding="utf-8")))
+        text = re.sub(r"`python benchmarks/[^`]*`", "", page.read_text(encoding="utf-8"))
+        named = set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", text))
         assert named - {"--scheduler", "--help", "--version"} <= options, page.name
 
 
