@@ -7,10 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    JsonFlag,
-    TableOutput,
-)
+from sensewalk.cli.options import JsonFlag, TableOutput
 from sensewalk.cli.text import listed, saved_or_not
 from sensewalk.support.words import counted
 

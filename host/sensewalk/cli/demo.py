@@ -7,9 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    JsonFlag,
-)
+from sensewalk.cli.options import JsonFlag
 
 
 @app.command()

@@ -7,13 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    AsPublishedFlag,
-    JsonFlag,
-    NoSmoothingFlag,
-    WindowOption,
-    output_option,
-)
+from sensewalk.cli.options import AsPublishedFlag, JsonFlag, NoSmoothingFlag, WindowOption, output_option
 from sensewalk.cli.text import tallied, wrote
 from sensewalk.errors import InputError
 from sensewalk.support.words import counted

@@ -7,12 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    StudyOption,
-    pairs,
-)
+from sensewalk.cli.options import HERE, JsonFlag, StudyOption, pairs
 from sensewalk.cli.text import duration_text, text_table
 from sensewalk.errors import InputError
 from sensewalk.support.progress import log

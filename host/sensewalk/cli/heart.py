@@ -7,10 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    JsonFlag,
-    output_option,
-)
+from sensewalk.cli.options import JsonFlag, output_option
 from sensewalk.cli.text import tallied, wrote
 
 

@@ -7,14 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    AngleOption,
-    CrsOption,
-    JsonFlag,
-    LayerOption,
-    RangeOption,
-    TableOutput,
-)
+from sensewalk.cli.options import AngleOption, CrsOption, JsonFlag, LayerOption, RangeOption, TableOutput
 from sensewalk.cli.text import saved_or_not, tallied
 from sensewalk.support.words import counted
 

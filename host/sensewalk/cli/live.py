@@ -11,9 +11,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import show
-from sensewalk.cli.options import (
-    output_option,
-)
+from sensewalk.cli.options import output_option
 from sensewalk.cli.targets import device_command
 from sensewalk.cli.waiting import end_waiting
 

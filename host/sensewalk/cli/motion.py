@@ -7,13 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show, train
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    StudyOption,
-    output_option,
-    pairs,
-)
+from sensewalk.cli.options import HERE, JsonFlag, StudyOption, output_option, pairs
 from sensewalk.support.words import counted
 
 if TYPE_CHECKING:

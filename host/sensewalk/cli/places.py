@@ -10,14 +10,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import group, show
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    PageOutput,
-    StudyOption,
-    TableOutput,
-    output_option,
-)
+from sensewalk.cli.options import HERE, JsonFlag, PageOutput, StudyOption, TableOutput, output_option
 from sensewalk.cli.text import saved_or_not, text_table, wrote
 from sensewalk.support.words import counted
 

@@ -9,9 +9,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import group, show
-from sensewalk.cli.options import (
-    JsonFlag,
-)
+from sensewalk.cli.options import JsonFlag
 
 if TYPE_CHECKING:
     from sensewalk.kit.simulator import Simulator

@@ -8,11 +8,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    JsonFlag,
-    output_option,
-    split_names,
-)
+from sensewalk.cli.options import JsonFlag, output_option, split_names
 from sensewalk.cli.text import wrote
 
 CalibrationOption = Annotated[

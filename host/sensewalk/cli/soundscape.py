@@ -7,13 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import analyze, show
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    PageOutput,
-    StudyOption,
-    split_names,
-)
+from sensewalk.cli.options import HERE, JsonFlag, PageOutput, StudyOption, split_names
 from sensewalk.cli.sound import CalibrationOption, FieldOption, IndicatorsOption, LayoutOption, SofaOption
 from sensewalk.cli.text import wrote
 from sensewalk.support.words import counted

@@ -8,12 +8,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import app, show
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    StudyOption,
-    output_option,
-)
+from sensewalk.cli.options import HERE, JsonFlag, StudyOption, output_option
 from sensewalk.cli.text import duration_text, listed, text_table
 from sensewalk.cli.waiting import end_waiting
 from sensewalk.errors import StudyError

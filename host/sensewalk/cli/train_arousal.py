@@ -7,12 +7,7 @@ import typer
 
 import sensewalk as sw
 from sensewalk.cli.app import show, train
-from sensewalk.cli.options import (
-    HERE,
-    JsonFlag,
-    StudyOption,
-    output_option,
-)
+from sensewalk.cli.options import HERE, JsonFlag, StudyOption, output_option
 
 
 @train.command("arousal")
