@@ -1,6 +1,7 @@
 """The backpack's service and its makers' drivers, on simulated bytes and registers."""
 
 import contextlib
+import os
 import time
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -195,3 +196,16 @@ def test_a_mistyped_setting_is_named(study, typed, named):
     idle = SimpleNamespace(status={"session": None, "unique_id": "0123", "study": None})
     with pytest.raises(StudyError, match=rf"\[devices.pack\]: {named}"):
         configure_backpack(idle, Study(study), b"", "pack")
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"), [("settings.json", "from a newer sensewalk"), ("broken/serial.py", "no serial here")]
+)
+def test_a_backpack_that_dies_as_it_starts_gives_the_cause(tmp_path, monkeypatch, file, cause):
+    """One dies once it has connected, and the other before."""
+    (tmp_path / "broken").mkdir()
+    content = '{"format_version": 2}' if file.endswith(".json") else f"raise ImportError('{cause}')"
+    (tmp_path / file).write_text(content)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"), prepend=os.pathsep)
+    with pytest.raises(DeviceError, match=f"stopped with exit code 1.*{cause}"):
+        simulate_backpack(tmp_path)

@@ -9,14 +9,16 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import filelock
 
 import sensewalk_edge
 from sensewalk.errors import DeviceError
 from sensewalk.kit import simulator_ports as ports
+from sensewalk.kit.device import Device
 from sensewalk.kit.micropython import find_micropython
+from sensewalk.kit.serial_link import SerialLink
 from sensewalk.kit.simulator_registry import RunningSimulator, registered
 from sensewalk.support.files import StrPath, write_bytes, write_text
 from sensewalk.support.progress import log
@@ -62,6 +64,7 @@ class Simulator:
         self._process: subprocess.Popen[bytes] | None = None
         self._is_open = True
         self._power_was_cut = False
+        self._last_words = ""
         with contextlib.ExitStack() as stack:
             stack.enter_context(_sole_use(Path(folder)))
             self._server = stack.enter_context(ports.listen_on_loopback())
@@ -102,11 +105,27 @@ class Simulator:
         """Block for as long as the device runs."""
         while self._supervisor.is_alive():
             self._supervisor.join(0.5)  # a wait without end would not hear Ctrl-C on Windows
-        raise DeviceError("The simulated device stopped; its last words are above.")
+        self.check_running()
+
+    def check_running(self) -> None:
+        """Raise the cause if the device's process has ended for good."""
+        if not self._supervisor.is_alive():
+            code = self._process and self._process.returncode
+            raise DeviceError(
+                f"The simulated device stopped with exit code {code}. {self._last_words}".strip()
+            )
+
+    def wait_for_answer(self, kind: str) -> None:
+        """Block until its firmware answers, which may be long after its process is up."""
+        device = Device(_WatchedLink(self), {"kind": kind})
+        with contextlib.closing(device.link):
+            device.reconnect()
 
     def _wait_until_up(self) -> None:
-        if not self._is_up.wait(_BOOT_TIMEOUT_S) or not self._connection:
-            raise DeviceError("The simulated device did not start; its last words are above.")
+        if not self._is_up.wait(_BOOT_TIMEOUT_S):
+            raise DeviceError(f"The simulated device did not start in {_BOOT_TIMEOUT_S} s.")
+        if not self._connection:
+            self.wait()
 
     def _switch_off(self) -> None:
         self._is_open = False
@@ -137,10 +156,12 @@ class Simulator:
             self._command,
             stdin=subprocess.DEVNULL,
             stdout=2,
+            stderr=subprocess.PIPE,
             env=environment,
             start_new_session=True,
             creationflags=_DEAF_TO_CTRL_C,
         )
+        relay = ports.in_background(lambda: self._relay_errors(process.stderr))
         self._connection = ports.accept(self._server, lambda: process.poll() is None)
         if self._connection:
             self._is_up.set()
@@ -153,7 +174,30 @@ class Simulator:
             self._is_up.clear()
         self._antenna.from_device(wires.ADVERTISE, b"")
         self._antenna.from_device(wires.DISCONNECT, b"")
+        relay.join()
         return process.wait()
+
+    def _relay_errors(self, errors: IO[bytes] | None) -> None:
+        """Pass on what the process complains of. The last line of a traceback is its cause."""
+        assert errors
+        self._last_words = ""
+        with errors:
+            for line in errors:
+                self._last_words = line.decode(errors="replace").strip() or self._last_words
+                with contextlib.suppress(OSError):  # a program with no console
+                    os.write(2, line)
+
+
+class _WatchedLink(SerialLink):
+    """A dead simulator's port stays open and silent, like that of one which is still compiling."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator.port)
+        self._simulator = simulator
+
+    def receive(self, timeout_s: float) -> bytes | None:
+        self._simulator.check_running()
+        return super().receive(timeout_s)
 
 
 def _sole_use(folder: Path) -> contextlib.AbstractContextManager[Any]:

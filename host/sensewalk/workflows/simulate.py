@@ -1,7 +1,7 @@
 """`simulate`: a device with no hardware."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,8 +10,6 @@ import numpy as np
 from sensewalk.errors import InputError
 from sensewalk.formats.read import read_recording
 from sensewalk.kit.backpack_replay import write_replay
-from sensewalk.kit.device import Device
-from sensewalk.kit.serial_link import SerialLink
 from sensewalk.kit.simulator import Simulator, launch_backpack, launch_wearable
 from sensewalk.recording import Recording
 from sensewalk.signals.as_device import check_motion_rate, sensor_samples
@@ -98,9 +96,7 @@ def simulate_backpack(
     }
     with ExitStack() as on_failure, progress_row("Starting the backpack"):
         backpack = on_failure.enter_context(launch_backpack(folder, settings))
-        device = Device(SerialLink(backpack.port), {"kind": "backpack"})
-        with closing(device.link):
-            device.reconnect()
+        backpack.wait_for_answer("backpack")
         on_failure.pop_all()
     return backpack
 
