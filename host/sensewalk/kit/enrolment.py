@@ -1,6 +1,5 @@
 """A study's devices: their names, their files in `devices/` and their tables in study.toml."""
 
-import json
 import re
 import threading
 from datetime import UTC, datetime
@@ -8,8 +7,8 @@ from typing import Any
 
 from sensewalk.errors import InputError, StudyError
 from sensewalk.study.folder import Study
-from sensewalk.study.stored import read_record, records_in
-from sensewalk.support.files import is_reserved_name, write_text
+from sensewalk.study.stored import read_record, records_in, write_record
+from sensewalk.support.files import is_reserved_name
 
 _naming = threading.Lock()
 
@@ -43,7 +42,7 @@ def enrol_device(study: Study, name: str | None, unique_id: str, earlier_name: s
                 "kind": kind,
                 "enrolled": datetime.now(UTC).isoformat(timespec="seconds"),
             }
-            write_text(study.devices / f"{chosen}.json", json.dumps(entry, indent=2))
+            write_record(study.devices / f"{chosen}.json", entry)
     return chosen
 
 

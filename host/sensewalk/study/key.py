@@ -12,10 +12,12 @@ import platformdirs
 
 from sensewalk.errors import InputError, StudyError
 from sensewalk.study.folder import Study
+from sensewalk.study.stored import read_record, record_text
 from sensewalk.support.files import replacing
 
 _KEY_BYTES = 16
 _CHECK_BYTES = 4
+_REMEDY = "Run `sensewalk key` on a computer that has it, and `sensewalk key --enrol` here."
 
 
 def key_path(study: Study) -> Path:
@@ -25,11 +27,8 @@ def key_path(study: Study) -> Path:
 
 def read_key(study: Study) -> bytes:
     if not key_path(study).exists():
-        raise StudyError(
-            "This computer does not have the study's key. Run `sensewalk key` on one that has, "
-            "and `sensewalk key --enrol` here."
-        )
-    return key_path(study).read_bytes()
+        raise StudyError(f"This computer does not have the study's key. {_REMEDY}")
+    return bytes.fromhex(read_record(key_path(study), _REMEDY)["key_hex"])
 
 
 def new_key(study: Study) -> None:
@@ -60,4 +59,4 @@ def _check(study: Study, key: bytes) -> bytes:
 def _save(study: Study, key: bytes) -> None:
     with replacing(key_path(study)) as scratch:
         scratch.touch(mode=0o600)
-        scratch.write_bytes(key)
+        scratch.write_text(record_text({"key_hex": key.hex()}), "utf-8")

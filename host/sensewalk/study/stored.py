@@ -15,18 +15,22 @@ from sensewalk.support.files import write_text
 FORMAT_VERSION = 1
 
 
-def read_record(path: Path) -> dict[str, Any]:
+def read_record(path: Path, remedy: str = "Restore it from another copy of the study.") -> dict[str, Any]:
     try:
         record = dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
-        raise StudyError(f"{path} is damaged. Restore it from another copy of the study.") from error
+        raise StudyError(f"{path} is damaged. {remedy}") from error
     if record.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
         raise StudyError(from_newer_version(path))
     return record
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_text(path, json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1) + "\n")
+    write_text(path, record_text(record))
+
+
+def record_text(record: dict[str, Any]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **record}, indent=1) + "\n"
 
 
 def read_cached(path: Path, inputs: object) -> dict[str, Any] | None:

@@ -1,7 +1,9 @@
 """Which photos in the index of `places` are a participant's own. Needs no extra."""
 
+import json
 from collections.abc import Collection
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from sensewalk.errors import InputError, from_newer_version
 from sensewalk.geo.places import local_metres
 from sensewalk.recording import Floats
 from sensewalk.study.folder import Study
@@ -17,10 +20,19 @@ from sensewalk.support.files import replacing
 from sensewalk.support.progress import log
 
 INDEX_FILE = "places/index.parquet"
+INDEX_VERSION = 1
+METADATA_KEY = b"sensewalk"
 ROWS_PER_GROUP = 4096  # bounds the memory that writing the index takes
 SAME_WALK_M = 100  # further from the walker, a photo of the same moment is someone else's
 
 _COLUMNS = ["file", "folder", "image", "view", "lon", "lat", "clock_s", "clock_is_utc"]
+
+
+def index_metadata(path: Path) -> dict[str, Any]:
+    metadata: dict[str, Any] = json.loads((pq.read_schema(path).metadata or {})[METADATA_KEY])
+    if metadata["format_version"] > INDEX_VERSION:
+        raise InputError(from_newer_version(path))
+    return metadata
 
 
 def unix_times(images: pd.DataFrame, time_zone: str) -> Floats:
@@ -84,8 +96,9 @@ def _indexed(study: Study) -> pd.DataFrame | None:
     if not (path := Path(study.folder, INDEX_FILE)).exists():
         return None
     try:
+        index_metadata(path)
         return pd.read_parquet(path, columns=_COLUMNS)
-    except (pa.ArrowException, OSError):
+    except (pa.ArrowException, OSError, KeyError, ValueError):
         log.warning("%s is damaged, and may hold photos of those who withdrew. Delete it.", path)
         return None
 

@@ -13,12 +13,15 @@ import pyarrow.parquet as pq
 from sensewalk.analyses.places.catalogue import Skipped, Source
 from sensewalk.analyses.places.encoder import Encoder
 from sensewalk.analyses.places.images import Images
-from sensewalk.errors import InputError, from_newer_version
-from sensewalk.study.walk_photos import INDEX_FILE, ROWS_PER_GROUP
+from sensewalk.errors import InputError
+from sensewalk.study.walk_photos import (
+    INDEX_FILE,
+    INDEX_VERSION,
+    METADATA_KEY,
+    ROWS_PER_GROUP,
+    index_metadata,
+)
 from sensewalk.support.files import StrPath, replacing
-
-FORMAT_VERSION = 1
-_METADATA_KEY = b"sensewalk"
 
 
 class Index:
@@ -59,7 +62,7 @@ class Index:
 
     def write(self, images: Images, sources: list[Source]) -> None:
         metadata = {
-            "format_version": FORMAT_VERSION,
+            "format_version": INDEX_VERSION,
             "encoder": images.encoder,
             "features": images.features,
             "sources": [asdict(self._moved(source, self._relative)) for source in sources],
@@ -68,19 +71,16 @@ class Index:
         table = pa.Table.from_pandas(images.table.assign(path=images.table["path"].map(self._relative)))
         vectors = pa.FixedSizeListArray.from_arrays(images.vectors.ravel(), images.vectors.shape[1])
         table = table.append_column("vector", vectors).replace_schema_metadata(
-            {_METADATA_KEY: json.dumps(metadata)}
+            {METADATA_KEY: json.dumps(metadata)}
         )
         with replacing(self.path) as scratch:
             pq.write_table(table, scratch, ROWS_PER_GROUP, use_dictionary=False)
 
     def _metadata(self) -> dict[str, Any]:
         try:
-            metadata: dict[str, Any] = json.loads((pq.read_schema(self.path).metadata or {})[_METADATA_KEY])
+            return index_metadata(self.path)
         except (pa.ArrowException, OSError, KeyError, ValueError) as error:
             raise self._damaged() from error
-        if metadata["format_version"] > FORMAT_VERSION:
-            raise InputError(from_newer_version(self.path))
-        return metadata
 
     def _damaged(self) -> InputError:
         return InputError(f"{self.path} is damaged. Delete it and index the images again; ratings are kept.")
