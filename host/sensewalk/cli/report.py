@@ -12,7 +12,9 @@ def report(
     study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
-    """Draw every session's signals, labels and route on one page."""
+    """Draw every session's signals, labels and route: on one page or, in a large study, one each."""
     done = sw.report_sessions(study, output=output)
     text = f"Wrote {done.path}: {counted(done.sessions, 'session')} in {counted(done.walks, 'walk')}."
+    if done.pages:
+        text += f" It links to a page for each in {done.pages}, so keep the two together."
     show(done, text, as_json=as_json)

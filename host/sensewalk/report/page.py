@@ -50,12 +50,26 @@ class Page:
     def key_figures(self, values_by_label: dict[str, str]) -> None:
         self.blocks.append({"kind": "key_figures", "figures": values_by_label})
 
-    def table(self, table: pd.DataFrame, caption: str = "", *, name: str = "", folded: str = "") -> None:
-        """A table; one with a `name` can also be saved as CSV. One that is `folded` opens from that line."""
+    def links(self, paths_by_text: dict[str, str]) -> None:
+        """A row of links to other pages, whose paths count from this one's folder."""
+        self.blocks.append({"kind": "links", "links": paths_by_text})
+
+    def table(
+        self,
+        table: pd.DataFrame,
+        caption: str = "",
+        *,
+        name: str = "",
+        folded: str = "",
+        links: dict[str, str] | None = None,
+    ) -> None:
+        """A table; one with a `name` can also be saved as CSV. One that is `folded` opens from that line.
+
+        `links` gives the pages of names that stand in cells, alone or between commas.
+        """
         saved = {"name": name, "table": table} if name else {}
-        self.blocks.append(
-            {"kind": "table", **laid_out(table), "caption": caption, "folded": folded, **saved}
-        )
+        options = {"caption": caption, "folded": folded, "links": links or {}}
+        self.blocks.append({"kind": "table", **laid_out(table), **options, **saved})
 
     def figure(self, figure: Figure, caption: str, *, name: str = "") -> None:
         """A figure; one with a `name` can also be saved as SVG."""

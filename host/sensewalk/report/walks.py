@@ -9,8 +9,14 @@ from sensewalk.study.sessions import Session
 
 
 def add_overview(
-    page: Page, study: Study, walks: list[Walk], excluded: list[Session], warnings: list[str]
+    page: Page,
+    study: Study,
+    walks: list[Walk],
+    excluded: list[Session],
+    warnings: list[str],
+    links: dict[str, str],
 ) -> None:
+    """`links` has the page of each session that has one of its own."""
     minutes = [(walk.span_s[1] - walk.span_s[0]) / 60 for walk in walks]
     page.key_figures(
         {
@@ -32,7 +38,7 @@ def add_overview(
         }
         for walk, length in zip(walks, minutes, strict=True)
     ]
-    page.table(pd.DataFrame(rows), "A walk is one person's sessions that ran at the same time.")
+    page.table(pd.DataFrame(rows), "A walk is one person's sessions that ran at the same time.", links=links)
     if excluded:
         page.bullets([f"{s.id} is excluded{': ' + s.reason if s.reason else '.'}" for s in excluded])
 

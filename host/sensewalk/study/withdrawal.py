@@ -12,6 +12,7 @@ from typing import Any
 from sensewalk.formats import stored_recording
 from sensewalk.study.folder import Study
 from sensewalk.study.raw import IMPORT_RECORD, import_record
+from sensewalk.study.session_pages import pages_showing
 from sensewalk.study.sessions import Session, raw_id_of, read_session, survey
 from sensewalk.study.sheets import PERSONAL_SHEETS, RATINGS, SESSIONS, Row
 from sensewalk.study.stored import digest, read_record, write_record
@@ -115,6 +116,8 @@ def purge(study: Study) -> tuple[list[str], list[str]]:
         for participant in leaving:
             mark(study, participant, {"sessions": [name], "digests": digests})
         _clear_derived(study, name)
+        for page in pages_showing(study, name):
+            page.unlink()
         with study.scratch() as scratch:
             path.rename(scratch / path.name)
         removed.append(name)

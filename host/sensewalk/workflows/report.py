@@ -1,5 +1,6 @@
-"""`sensewalk report`: every session of a study on one page."""
+"""`sensewalk report`: every session of a study on one page or, if they are many, on one each."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,15 +13,18 @@ from sensewalk.report.session import add_session
 from sensewalk.report.walks import add_overview, session_heading
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.walks import find_walks
+from sensewalk.study.session_pages import page_of, pages_folder, pages_in
 from sensewalk.study.session_windows import device_windows
 from sensewalk.study.sessions import Session, list_sessions, read_session, readings_keys
 from sensewalk.study.stored import read_cached, write_cached
 from sensewalk.support.files import StrPath
 from sensewalk.support.parallel import parallel_map
-from sensewalk.support.progress import log
+from sensewalk.support.progress import log, track
 
 if TYPE_CHECKING:
     from sensewalk.geo.city_map import CityMap
+
+MOST_ON_ONE_PAGE = 60  # sessions, of about 0.5 MB each
 
 _MapFile = tuple[Path, int]  # and when it was last changed
 
@@ -32,6 +36,7 @@ class Reported:
     walks: int
     sessions: int
     warnings: list[str]
+    pages: Path | None  # in a large study, the folder of the pages that `path` links to
 
 
 def report_sessions(study: StrPath = ".", *, output: StrPath | None = None) -> Reported:
@@ -48,19 +53,50 @@ def report_sessions(study: StrPath = ".", *, output: StrPath | None = None) -> R
     for warning in warnings:
         log.warning("%s", warning)
 
-    page = Page(opened.settings.name, f"Sessions. Times are in {opened.settings.time_zone}.")
-    add_overview(page, opened, walks, [session for session in listed if session.excluded], warnings)
     by_walk = {session.id: session for walk in walks for session in walk.sessions}
     keys = readings_keys(opened, sessions)
     drawings = [_Drawing(opened, session, keys[session.id], city) for session in by_walk.values()]
     stale = [drawing for drawing in drawings if not drawing.kept()]
     list(parallel_map(_Drawing.keep, stale, "Drawing sessions", prefer="by_pace"))
-    for drawing in drawings:
-        page.section(session_heading(opened, drawing.session))
-        page.include(drawing.blocks)
+
+    folder = pages_folder(target) if len(drawings) > MOST_ON_ONE_PAGE else None
+    _remove_pages(target)
+    for path in filter(None, (target, folder)):
+        opened.record_use(path, [session.participant for session in listed])
+    page = Page(opened.settings.name, f"Sessions. Times are in {opened.settings.time_zone}.")
+    links = {name: f"{folder.name}/{page_of(name)}" for name in by_walk} if folder else {}
+    add_overview(page, opened, walks, [session for session in listed if session.excluded], warnings, links)
+    if folder:
+        _write_pages(opened, drawings, target)
+    else:
+        for drawing in drawings:
+            page.section(session_heading(opened, drawing.session))
+            page.include(drawing.blocks)
     people = {session.participant for session in sessions} - {None}
-    opened.record_use(target, [session.participant for session in listed])
-    return Reported(page.write(target), len(people), len(walks), len(sessions), warnings)
+    return Reported(page.write(target), len(people), len(walks), len(sessions), warnings, folder)
+
+
+def _remove_pages(overview: Path) -> None:
+    """An earlier run's may show a session that has since been withdrawn, excluded or split."""
+    for path in pages_in(pages_folder(overview)):
+        path.unlink()
+    with contextlib.suppress(OSError):  # there is none, or it holds other files
+        pages_folder(overview).rmdir()
+
+
+def _write_pages(study: Study, drawings: list["_Drawing"], overview: Path) -> None:
+    names = [page_of(drawing.session.id) for drawing in drawings]
+    for at, drawing in enumerate(track(drawings, "Writing pages")):
+        settings = study.settings
+        page = Page(
+            session_heading(study, drawing.session), f"{settings.name}. Times are in {settings.time_zone}."
+        )
+        near = {
+            text: names[to] for text, to in (("Previous", at - 1), ("Next", at + 1)) if 0 <= to < len(names)
+        }
+        page.links({"All sessions": f"../{overview.name}", **near})
+        page.include(drawing.blocks)
+        page.write(pages_folder(overview) / names[at])
 
 
 @dataclass(frozen=True)

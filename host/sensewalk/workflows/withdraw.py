@@ -6,6 +6,7 @@ from pathlib import Path
 from sensewalk.errors import StudyError
 from sensewalk.study.copies import known_copies
 from sensewalk.study.folder import Study
+from sensewalk.study.session_pages import pages_showing
 from sensewalk.study.sessions import Session, survey
 from sensewalk.study.sheets import CHECKPOINTS, OFFSETS, PERSONAL_SHEETS
 from sensewalk.study.stored import records_in
@@ -22,7 +23,7 @@ class Withdrawal:
     sessions: list[str]  # raw sessions, with all that was derived from them
     shared: list[str]  # those of them in which other people's stretches are kept
     unassigned_s: dict[str, float]  # by session, time that is nobody's in the sheet, and goes too
-    files: list[str]  # other files of theirs alone
+    files: list[str]  # other files of theirs alone, and those sessions' pages
     photos: int  # which leave the index of places
     used_in: list[str]  # models, reports and exports to remake or recall; they are not deleted
     maybe_used_in: list[str]  # those of whose making there is no record, or made before an ID was corrected
@@ -63,6 +64,7 @@ def _plan(study: Study, participant: str) -> Withdrawal:
     recorded_as = {(s.raw.participant or who).casefold() for s in parts if s.raw_id in sessions}
     accounted_for = (known - recorded_as) | {marker["participant"].casefold() for marker in study.markers()}
     doubtful = [path for path, people in uses.items() if who not in people and people - accounted_for]
+    files += [page for name in sessions for page in pages_showing(study, name)]
     own_files = [path.relative_to(study.folder).as_posix() for path in files]
     made = [path.relative_to(study.folder).as_posix() for path in _results(study)]
     return Withdrawal(

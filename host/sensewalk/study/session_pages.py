@@ -1,0 +1,26 @@
+"""Where a large report keeps its page for each session, so that a withdrawal can find them."""
+
+import re
+from pathlib import Path
+
+from sensewalk.study.folder import Study
+
+
+def pages_folder(overview: Path) -> Path:
+    return overview.with_name(f"{overview.stem}_files")
+
+
+def page_of(session: str) -> str:
+    return f"session-{session}.html"
+
+
+def pages_in(folder: Path) -> list[Path]:
+    """With any that a killed command left half written."""
+    return [*folder.glob(page_of("*")), *folder.glob(f".partial-*-{page_of('*')}")]
+
+
+def pages_showing(study: Study, raw_id: str) -> list[Path]:
+    """Those in `reports/` of a raw session, or of any part of it."""
+    own = re.compile(rf"(\.partial-\w+-)?session-{re.escape(raw_id)}(-part\d+)?")
+    folders = study.reports.rglob("*_files")
+    return sorted(path for folder in folders for path in pages_in(folder) if own.fullmatch(path.stem))
