@@ -8,17 +8,26 @@ import typer
 import sensewalk as sw
 from sensewalk.cli.app import analyze, show, train
 from sensewalk.cli.options import (
+    HERE,
     JsonFlag,
+    PageOutput,
+    StudyOption,
     output_option,
     split_names,
 )
 from sensewalk.cli.text import wrote
 
 Sheet = Annotated[
-    Path,
+    Path | None,
     typer.Argument(
-        metavar="SHEET", help="Of participant, file, start_s, end_s and label; 'baseline' marks a baseline."
+        metavar="SHEET",
+        help="Of participant, file, start_s, end_s and label; 'baseline' marks a baseline. "
+        "Default: the study's marks.",
     ),
+]
+Marks = Annotated[
+    str | None,
+    typer.Option(metavar="KIND", help="Use the study's marks of this kind, such as event or rating_time."),
 ]
 Labels = Annotated[
     Literal["auto", "ratings", "categories"],
@@ -28,9 +37,10 @@ Labels = Annotated[
 
 @analyze.command("state")
 def analyze_state(
-    sheet: Sheet,
-    output: Annotated[Path, output_option("HTML", "The page to write.")] = Path("state.html"),
+    sheet: Sheet = None,
+    output: PageOutput = None,
     labels: Labels = "auto",
+    marks: Marks = None,
     classifiers: Annotated[str, typer.Option(metavar="NAMES", help="Only these, such as SVC,LDA,KNN.")] = "",
     selections: Annotated[
         str,
@@ -56,13 +66,15 @@ def analyze_state(
     adapt_to: Annotated[
         str | None, typer.Option(metavar="ID", help="Adapt the exported model to this person.")
     ] = None,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Classify time perception, stress or workload from pulse, skin conductance and temperature."""
     result = sw.analyze_state(
-        sheet,
-        output,
+        sheet or sw.Study(study),
+        output or (Path("state.html") if sheet and not sheet.is_dir() else None),
         labels=labels,
+        marks=marks,
         classifiers=split_names(classifiers),
         selections=split_names(selections),
         scalings=split_names(scalings),
@@ -81,20 +93,22 @@ def analyze_state(
         f"The commonest class: {summary.accuracy_majority:.0%}{chance}.",
         f"Best cell of the table, which flatters: {result.study.best}, {summary.accuracy_best_cell:.0%}.",
         *summary.uneven_losses,
-        *wrote(output, features, export),
+        *wrote(summary.report, features, export),
     ]
     show(summary, "\n".join(lines), as_json=as_json)
 
 
 @train.command("state")
 def train_state(
-    sheet: Sheet,
+    sheet: Sheet = None,
     output: Annotated[Path, output_option("MODEL", "The .onnx file to write.")] = Path("state.onnx"),
     labels: Labels = "auto",
+    marks: Marks = None,
+    study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Fit the labels of `analyze state` on the wearable's own features, to run there."""
-    trained = sw.train_state(sheet, output, labels=labels)
+    trained = sw.train_state(sheet or sw.Study(study), output, labels=labels, marks=marks)
     score = (
         f"On unseen people: {scores.accuracy_unseen:.0%} of 5 s windows. The commonest class: "
         f"{scores.accuracy_majority:.0%}; elapsed time alone: {scores.accuracy_elapsed_time:.0%}."

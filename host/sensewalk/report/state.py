@@ -63,9 +63,7 @@ def _add_headline(page: Page, study: StateStudy, sequences: Sequences) -> None:
     for line in sequences.uneven_losses():
         page.callout(line)
     if sequences.problems:
-        page.callout(
-            f"Not all of the sheet could be used: see {counted(len(sequences.problems), 'remark')} below."
-        )
+        page.callout(f"Not everything could be used: see {counted(len(sequences.problems), 'remark')} below.")
 
 
 def _verdict(study: StateStudy) -> str:

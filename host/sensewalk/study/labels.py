@@ -1,5 +1,6 @@
 """`labels.csv`: stretches of time that people name, such as a baseline or a task."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
 from sensewalk.formats.assemble import label_text
@@ -9,6 +10,17 @@ from sensewalk.study.moments import Cell
 from sensewalk.study.sheets import LABELS, Row
 
 CHECKPOINT, RATING = "checkpoint", "rating"  # a kind of mark, and how the kinds of ratings begin
+
+
+def held_spans(marks: Iterable[Mark], end_s: float) -> list[tuple[float, float, str]]:
+    """The start, end and label for which each mark holds: until the next, and the last until `end_s`."""
+    ordered = sorted(marks, key=lambda mark: mark.time_s)
+    ends_s = [*(mark.time_s for mark in ordered[1:]), end_s]
+    return [
+        (mark.time_s, until_s, label_text(mark.text.strip()))
+        for mark, until_s in zip(ordered, ends_s, strict=False)
+        if mark.text and mark.time_s < until_s
+    ]
 
 
 def label_marks(

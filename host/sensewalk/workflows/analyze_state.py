@@ -50,10 +50,11 @@ class StateResult:
 
 
 def analyze_state(
-    sheet: StrPath,
+    source: StrPath,
     output: StrPath | None = None,
     *,
     labels: LabelKind = "auto",
+    marks: str | None = None,
     classifiers: OneOrMore[str] = (),
     selections: OneOrMore[str] = (),
     scalings: OneOrMore[str] = (),
@@ -62,17 +63,22 @@ def analyze_state(
     export: StrPath | None = None,
     adapt_to: str | None = None,
 ) -> StateResult:
-    """Run the study on a sheet of `participant, file, start_s, end_s, label`, and write its report.
+    """Analyse a study's marks, or a sheet of `participant, file, start_s, end_s, label`.
 
-    Run again after an interruption, it resumes. `export` gets the best model, adapted to `adapt_to`.
+    `marks` names their kind. A study's report goes in reports/ unless `output` says otherwise. Run again
+    after an interruption, it resumes. `export` gets the best model, adapted to `adapt_to`.
     """
     grid = Grid.of(several(classifiers), several(selections), several(scalings))
     check_page_path(output)
     check_model_path(export)
-    check_outputs([sheet], features_output)
+    check_outputs([source], features_output)
     if adapt_to is not None and not export:
         raise InputError("Adapting changes only the exported model. Name its file with --export.")
-    sequences = read_sequences(sheet, labels)
+    name = Path(source).name
+    if Path(source).is_dir():
+        opened = Study(source)
+        name, output = opened.settings.name, output or opened.reports / "state.html"
+    sequences = read_sequences(source, labels, marks)
     if features_output:
         check_outputs(sequences.table["file"], features_output)
         write_table(sequences.table.astype({"file": str}), features_output)
@@ -87,18 +93,19 @@ def analyze_state(
     if output:
         from sensewalk.report.state import state_page
 
-        state_page(study, sequences, Path(sheet).name).write(output)
+        state_page(study, sequences, name).write(output)
     if export:
         _export(export, sequences, study, study.best, person)
     if folder:
         shutil.rmtree(folder, ignore_errors=True)
-    record_uses(sheet, [output, features_output, export], data.participants)
+    record_uses(source, [output, features_output, export], data.participants)
     return StateResult(summary, study, sequences)
 
 
-def record_uses(sheet: StrPath, outputs: Iterable[StrPath | None], participants: Iterable[str]) -> None:
-    """If the sheet lies in a study, let `withdraw` know whose data these files hold."""
-    folder = next((each for each in Path(sheet).resolve().parents if (each / "study.toml").is_file()), None)
+def record_uses(source: StrPath, outputs: Iterable[StrPath | None], participants: Iterable[str]) -> None:
+    """If the source is a study or lies in one, let `withdraw` know whose data these files hold."""
+    place = Path(source).resolve()
+    folder = next((each for each in (place, *place.parents) if (each / "study.toml").is_file()), None)
     for path in filter(None, outputs) if folder else ():
         Study(folder or "").record_use(path, list(participants))
 

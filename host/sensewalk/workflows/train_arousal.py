@@ -23,6 +23,7 @@ from sensewalk.learning.arousal.windows import WINDOW_S, Interval, labelled_wind
 from sensewalk.recording import Recording
 from sensewalk.signals.eda.trace import check_unit
 from sensewalk.study.folder import Study
+from sensewalk.study.labels import held_spans
 from sensewalk.study.sessions import Session, list_sessions, read_session
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
@@ -134,15 +135,9 @@ def _by_sheet(file: Path, rows: pd.DataFrame, participant: str) -> pd.DataFrame:
 def _by_marks(source: StrPath | Recording) -> pd.DataFrame:
     recording = source if isinstance(source, Recording) else read_recording(source)
     kind = next((kind for kind in LABEL_KINDS if any(mark.kind == kind for mark in recording.marks)), None)
-    marks = sorted((mark for mark in recording.marks if mark.kind == kind), key=lambda mark: mark.time_s)
-    if not marks:
+    intervals = held_spans((mark for mark in recording.marks if mark.kind == kind), float("inf"))
+    if not intervals:
         log.warning("%s has no labels, and is left out.", recording.source)
-    ends_s = [*(mark.time_s for mark in marks[1:]), float("inf")]
-    intervals = [
-        (mark.time_s, end_s, mark.text.strip().lower())
-        for mark, end_s in zip(marks, ends_s, strict=False)
-        if mark.text
-    ]
     return _windows(recording, intervals, recording.participant or recording.source)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from sensewalk.analyses.state.labels import LabelKind, read_classes
+from sensewalk.analyses.state.labels import LabelKind
+from sensewalk.analyses.state.stretches import Reader, read_stretches
 from sensewalk.errors import InputError
 from sensewalk.formats.output import check_model_path
-from sensewalk.formats.read import read_recording
 from sensewalk.learning.arousal.training import (
     Scores,
     check_windows,
@@ -33,18 +33,20 @@ class TrainedState:
     problems: list[str]
 
 
-def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") -> TrainedState:
+def train_state(
+    source: StrPath, output: StrPath, *, labels: LabelKind = "auto", marks: str | None = None
+) -> TrainedState:
     """Score on held-out people, then train on everyone and write a model that `flash` takes.
 
-    The sheet's baseline rows are not used: the wearable keeps a running baseline of its own.
+    `source` is a study or a sheet. Its baselines are not used: the wearable keeps a running one of its own.
     """
     check_model_path(output)
-    rows, labelled = read_classes(sheet, labels)
-    remarks = dict(labelled.problems)
+    stretches = read_stretches(source, labels, marks)
+    remarks = dict(stretches.labelled.problems)
     tables = [pd.DataFrame({"label": []})]
-    files = [own for _, own in labelled.sequences.groupby(["file", "participant"], sort=False)]
+    files = stretches.by_recording(stretches.labelled.sequences)
     computed = parallel_map(_usable_windows, files, "Computing the wearable's features", prefer="by_pace")
-    for sequences, windows in zip(files, computed, strict=True):
+    for (_, sequences), windows in zip(files, computed, strict=True):
         if isinstance(windows, str):
             remarks |= dict.fromkeys(sequences.index, windows)
             continue
@@ -52,7 +54,7 @@ def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") 
             if not windows["start_s"].between(start_s, end_s, inclusive="left").any():
                 remarks[row] = "it has no usable skin conductance, so it is left out"
         tables.append(windows)
-    problems = rows.problems + [f"{sheet}, row {row}: {remarks[row]}." for row in sorted(remarks)]
+    problems = stretches.problems(remarks)
     for problem in problems:
         log.warning("%s", problem)
 
@@ -61,18 +63,18 @@ def train_state(sheet: StrPath, output: StrPath, *, labels: LabelKind = "auto") 
     people = windows["participant"].unique().tolist()
     scores = scores_of(held_out_predictions(windows)) if len(people) > 1 else None
     info = export_device_model(output, windows, name="state", training={"scores": scores and asdict(scores)})
-    record_uses(sheet, [output], people)
+    record_uses(source, [output], people)
     return TrainedState(Path(output), info.model_id, sorted(windows["label"].unique()), scores, problems)
 
 
-def _usable_windows(sequences: pd.DataFrame) -> pd.DataFrame | str:
+def _usable_windows(job: tuple[Reader, pd.DataFrame]) -> pd.DataFrame | str:
     """Of one person's sequences in one file, or else why there are none."""
-    file, participant = sequences[["file", "participant"]].iloc[0]
+    read, sequences = job
     intervals = sequences[["start_s", "end_s", "label"]].itertuples(index=False, name=None)
     try:
-        recording = read_recording(file)
+        recording = read()
         check_unit(recording.stream("eda"), recording.source)
-        windows = labelled_windows(recording, intervals, participant)
+        windows = labelled_windows(recording, intervals, sequences["participant"].iloc[0])
     except (InputError, OSError) as error:
         return str(error).rstrip(".")
     return windows[windows["usable"]]

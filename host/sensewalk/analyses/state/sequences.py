@@ -1,23 +1,22 @@
-"""From a sheet to each sequence's features, less those of its baseline."""
+"""From labelled stretches to each sequence's features, less those of its baseline."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sensewalk.analyses.state.dataset import Dataset
-from sensewalk.analyses.state.labels import BASELINE, LabelKind, read_classes
+from sensewalk.analyses.state.labels import BASELINE, LabelKind
+from sensewalk.analyses.state.marks import PHYSIOLOGY
+from sensewalk.analyses.state.stretches import Reader, read_stretches
 from sensewalk.errors import InputError
-from sensewalk.formats.read import read_recording
 from sensewalk.recording import Recording
 from sensewalk.signals.state_features import (
     FEATURES,
     SHORTEST_S,
     SIGNALS,
     SPECTRUM_S,
-    STREAMS,
     state_features,
 )
 from sensewalk.support.files import StrPath
@@ -35,7 +34,7 @@ class Sequences:
     table: pd.DataFrame  # by row number: participant, file, start_s, end_s, label, then FEATURES, with NaN
     baseline_s: float | None  # the median length of the baselines; None if the sheet has none
     are_ratings: bool
-    problems: list[str]  # each names its row
+    problems: list[str]  # each names its row, or its session and mark
 
     def stand_ins(self) -> pd.Series:
         """What a missing feature counts as: unchanged from the baseline or, with none, everyone's median."""
@@ -66,14 +65,15 @@ class Sequences:
         return Dataset(rows, labels, people, tuple(values.columns), tuple(classes), tuple(participants))
 
 
-def read_sequences(sheet_path: StrPath, kind: LabelKind = "auto") -> Sequences:
+def read_sequences(source: StrPath, kind: LabelKind = "auto", marks: str | None = None) -> Sequences:
     """Rows that cannot be used are logged and left out, if enough remain."""
-    sheet, labelled = read_classes(sheet_path, kind)
+    stretches = read_stretches(source, kind, marks)
+    sheet, labelled = stretches.sheet, stretches.labelled
     if len(sheet.intervals) > MOST_SEQUENCES:
-        raise InputError(f"{sheet_path} has over {MOST_SEQUENCES} rows. Use longer sequences, or fewer.")
+        raise InputError(f"{source} has over {MOST_SEQUENCES} sequences. Use longer ones, or fewer.")
     remarks = defaultdict(list, {row: [text] for row, text in labelled.problems.items()})
     baselines = sheet.intervals[sheet.intervals["label"] == BASELINE]
-    features = _measure(pd.concat([baselines, labelled.sequences]), remarks)
+    features = _measure(stretches.by_recording(pd.concat([baselines, labelled.sequences])), remarks)
 
     table = labelled.sequences[["participant", "file", "start_s", "end_s", "label"]].join(
         features, how="inner"
@@ -86,22 +86,19 @@ def read_sequences(sheet_path: StrPath, kind: LabelKind = "auto") -> Sequences:
             remarks[row].append(f"{sequence['participant']} has no usable baseline for it, so it is left out")
     table = table.dropna(subset=list(FEATURES), how="all")
 
-    problems = sheet.problems + [
-        f"{sheet_path}, row {row}: {'; '.join(remarks[row])}." for row in sorted(remarks)
-    ]
+    problems = stretches.problems({row: "; ".join(texts) for row, texts in remarks.items()})
     if baselines.empty:
-        problems.append(f"No row of {sheet_path} is labelled {BASELINE}, so no baseline is subtracted.")
+        problems.append(f"Nothing in {source} is labelled {BASELINE}, so no baseline is subtracted.")
     for problem in problems:
         log.warning("%s", problem)
-    _check_enough(table, sheet_path)
+    _check_enough(table, source)
     baseline_s = None if baselines.empty else float((sound["end_s"] - sound["start_s"]).median())
     return Sequences(table, baseline_s, labelled.are_ratings, problems)
 
 
-def _measure(intervals: pd.DataFrame, remarks: dict[int, list[str]]) -> pd.DataFrame:
+def _measure(files: list[tuple[Reader, pd.DataFrame]], remarks: dict[int, list[str]]) -> pd.DataFrame:
     """The features of each row that has any."""
     measured = {}
-    files = [rows for _, rows in intervals.groupby("file", sort=False)]
     for values, found in parallel_map(_measure_file, files, "Measuring the sequences", prefer="by_pace"):
         measured.update(values)
         for row, texts in found.items():
@@ -109,10 +106,13 @@ def _measure(intervals: pd.DataFrame, remarks: dict[int, list[str]]) -> pd.DataF
     return pd.DataFrame.from_dict(measured, orient="index", columns=list(FEATURES), dtype=float)
 
 
-def _measure_file(rows: pd.DataFrame) -> tuple[dict[int, dict[str, float]], dict[int, list[str]]]:
+def _measure_file(
+    job: tuple[Reader, pd.DataFrame],
+) -> tuple[dict[int, dict[str, float]], dict[int, list[str]]]:
     """The features of one file's rows, and the remarks on them."""
+    read, rows = job
     try:
-        recording = _physiology(rows["file"].iloc[0])
+        recording = _physiology(read())
     except (InputError, OSError) as error:
         return {}, {row: [str(error).rstrip(".")] for row in rows.index}
     measured, remarks = {}, {}
@@ -132,10 +132,9 @@ def _measure_file(rows: pd.DataFrame) -> tuple[dict[int, dict[str, float]], dict
     return measured, remarks
 
 
-def _physiology(path: Path) -> Recording:
-    recording = read_recording(path)
-    if not recording.streams.keys() & (set(STREAMS) - {"acceleration"}):
-        raise InputError(f"{path} holds no pulse wave, skin conductance or temperature.")
+def _physiology(recording: Recording) -> Recording:
+    if PHYSIOLOGY.isdisjoint(recording.streams):
+        raise InputError(f"{recording.source} holds no pulse wave, skin conductance or temperature.")
     return recording
 
 
@@ -166,15 +165,15 @@ def _baseline_row(sequence: pd.Series, baselines: pd.DataFrame) -> int | None:
     return int(above.max() if len(above) else own.index.min()) if len(own) else None
 
 
-def _check_enough(table: pd.DataFrame, sheet_path: StrPath) -> None:
+def _check_enough(table: pd.DataFrame, source: StrPath) -> None:
     people, classes = table["participant"].nunique(), table["label"].nunique()
     if people < FEWEST_PEOPLE:
         raise InputError(
-            f"{sheet_path} has usable sequences of {people} {'person' if people == 1 else 'people'}. "
+            f"{source} has usable sequences of {people} {'person' if people == 1 else 'people'}. "
             f"Testing on an unseen person takes at least {FEWEST_PEOPLE}."
         )
     if not 2 <= classes <= MOST_CLASSES:
         raise InputError(
-            f"The usable sequences of {sheet_path} must have 2 to {MOST_CLASSES} different labels, "
-            f"and they have {classes}. Check the label column."
+            f"The usable sequences of {source} must have 2 to {MOST_CLASSES} different labels, "
+            f"and they have {classes}. Check the label column, or the marks."
         )

@@ -1,0 +1,103 @@
+"""A study's marks as the rows of a sheet, with the session in place of the file."""
+
+from collections import Counter
+from functools import partial
+
+import pandas as pd
+
+from sensewalk.analyses.state.labels import BASELINE
+from sensewalk.errors import InputError
+from sensewalk.formats.assemble import label_text
+from sensewalk.formats.interval_sheet import COLUMNS, IntervalSheet
+from sensewalk.recording import EVENT, Mark
+from sensewalk.signals.state_features import SHORTEST_S, STREAMS
+from sensewalk.study.folder import Study
+from sensewalk.study.labels import held_spans
+from sensewalk.study.sessions import Session, read_session
+from sensewalk.support.parallel import parallel_map
+
+PHYSIOLOGY = frozenset(STREAMS) - {"acceleration"}
+
+_USUAL_KINDS = ("state", "label", "arousal")
+_DEVICE_PHASES = {"settling", BASELINE, "walk"}  # every session has these, so they are nobody's labels
+_BUTTON = "button"
+
+
+def marked_sheet(study: Study, sessions: list[Session], kind: str | None) -> IntervalSheet:
+    """Of the marks of one `kind` or, with none, of the usual kind that each session has."""
+    worn = [session for session in sessions if not PHYSIOLOGY.isdisjoint(session.raw.streams)]
+    problems = [
+        f"{s.id} is left out: sessions.csv gives it no participant." for s in worn if not s.participant
+    ]
+    worn = [session for session in worn if session.participant]
+    if not worn:
+        raise InputError(
+            f"No session of {study.folder} has a participant and a pulse wave, skin conductance or "
+            "temperature. See `sensewalk status`."
+        )
+    found = list(parallel_map(partial(_marks, study), worn, "Reading the marks", prefer="by_pace"))
+    shared = _shared_events(worn, found)
+
+    rows = []
+    for session, marks in zip(worn, found, strict=True):
+        own_kind = kind.strip().lower() if kind else _usual_kind(marks)
+        labels = [m for m in marks if m.kind == own_kind and (m.kind != EVENT or m.text in shared)]
+        spans = held_spans(labels, session.duration_s)
+        spans = [span for span in spans if (own_kind, span[2]) != ("phase", "settling")]
+        if not spans:
+            problems.append(
+                f"{session.id} of {session.participant} is left out: it has no {kind or 'state'} marks."
+            )
+            continue
+        if all(label != BASELINE for _, _, label in spans):
+            spans = _other_baselines(marks, spans[0][0]) + spans
+        rows += [(session.participant, session.id, *span) for span in spans]
+    if not rows:
+        raise InputError(_nothing_marked(study, kind, found))
+    return IntervalSheet(pd.DataFrame(rows, columns=list(COLUMNS)), problems)
+
+
+def _marks(study: Study, session: Session) -> list[Mark]:
+    marks = read_session(study, session).marks
+    return [Mark(mark.time_s, label_text(mark.text.strip()), mark.kind) for mark in marks]
+
+
+def _usual_kind(marks: list[Mark]) -> str | None:
+    for kind in _USUAL_KINDS:
+        if any(mark.kind == kind for mark in marks):
+            return kind
+    if any(mark.kind == "phase" and mark.text not in _DEVICE_PHASES for mark in marks):
+        return "phase"
+    # `mark baseline` makes an event, and shows that the team named its stages that way.
+    return EVENT if any((mark.kind, mark.text) == (EVENT, BASELINE) for mark in marks) else None
+
+
+def _shared_events(sessions: list[Session], found: list[list[Mark]]) -> set[str]:
+    """Those that may be stages of the protocol. What befell one person, such as a siren, is not."""
+    met = {
+        (mark.text, session.participant)
+        for session, marks in zip(sessions, found, strict=True)
+        for mark in marks
+        if mark.kind == EVENT and mark.text != _BUTTON
+    }
+    return {"", BASELINE, *(text for text, people in Counter(text for text, _ in met).items() if people > 1)}
+
+
+def _other_baselines(marks: list[Mark], until_s: float) -> list[tuple[float, float, str]]:
+    """Of another kind, such as the device's own phase, as far as they lie before the first label."""
+    early = [mark for mark in marks if mark.kind != EVENT and mark.time_s < until_s]
+    return [
+        (start_s, end_s, label)
+        for kind in sorted({mark.kind for mark in early})
+        for start_s, end_s, label in held_spans((mark for mark in early if mark.kind == kind), until_s)
+        if label == BASELINE and end_s - start_s >= SHORTEST_S
+    ]
+
+
+def _nothing_marked(study: Study, kind: str | None, found: list[list[Mark]]) -> str:
+    kinds = ", ".join(sorted({mark.kind for marks in found for mark in marks}))
+    others = f" Or name another kind with --marks; it has: {kinds}." if kinds else ""
+    return (
+        f"No session of {study.folder} is marked with any {kind or 'state'}. Use `sensewalk mark stress --as "
+        f"state` while it records, or import a label sheet.{others}"
+    )
