@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from sensewalk.errors import InputError
+from sensewalk.kit.backpack_replay import write_replay
 from sensewalk.learning.motion.wearings import to_wearings
 from sensewalk.recording import Mark, Recording, Stream
 from sensewalk.workflows.classify import classify
@@ -19,7 +20,12 @@ def swinging(time_s):
 @pytest.mark.parametrize("rate_hz", [1, 5, 10])
 def test_a_slow_recording_is_refused_wherever_it_would_meet_a_motion_model(rate_hz, tmp_path):
     slow = swinging(np.arange(0, 60, 1 / rate_hz))
-    for use in (classify, to_wearings, lambda given: simulate_wearable(tmp_path, replay=given[0])):
+    for use in (
+        classify,
+        to_wearings,
+        lambda given: simulate_wearable(tmp_path, replay=given[0]),
+        lambda given: write_replay(given, tmp_path),
+    ):
         with pytest.raises(InputError, match=f"walk.csv is sampled at {rate_hz} Hz, too slowly"):
             use([slow])
 

@@ -10,6 +10,7 @@ import numpy as np
 from sensewalk.errors import InputError
 from sensewalk.formats.read import read_recording
 from sensewalk.recording import Floats, Recording
+from sensewalk.signals.as_device import replayable
 from sensewalk.support.files import StrPath
 
 _STREAMS = ("location", "sound_level", "dust", "air_temperature", "humidity", "illuminance", "acceleration")
@@ -27,7 +28,7 @@ def write_replay(sources: Sequence[Any], folder: Path) -> Path:
             durations_s.append(len(arrays["audio"]) / _AUDIO_RATE_HZ)
             continue
         recording = source if isinstance(source, Recording) else read_recording(source)
-        streams = [recording.streams[name] for name in _STREAMS if name in recording.streams]
+        streams = [recording.streams[name] for name in replayable(recording, _STREAMS)]
         if not streams:
             raise InputError(
                 f"{recording.source} has nothing that a backpack measures: {', '.join(_STREAMS)}."

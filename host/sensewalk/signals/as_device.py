@@ -1,7 +1,7 @@
 """Puts a recording through a device's own resampler and pipelines, so that both see the same numbers."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,6 +143,20 @@ def check_motion_rate(rate_hz: float, source: str) -> None:
             f"The acceleration in {source} is sampled at {rate_hz:.2g} Hz, too slowly to tell position or "
             "activity. Record at 12.5 Hz or more, and at 50 Hz if you can."
         )
+
+
+def replayable(recording: Recording, names: Iterable[str]) -> list[str]:
+    """Those of a device's streams that the recording holds, less acceleration that is too slow to label."""
+    held = [name for name in names if name in recording.streams]
+    if ACCELERATION.name in held:
+        try:
+            check_motion_rate(recording.streams[ACCELERATION.name].rate_hz, recording.source)
+        except InputError as error:
+            held.remove(ACCELERATION.name)
+            if not held:
+                raise
+            log.warning("%s Only the other signals are replayed.", error)
+    return held
 
 
 def _unknown_where_slow(windows: pd.DataFrame, acceleration: Stream, source: str) -> pd.DataFrame:

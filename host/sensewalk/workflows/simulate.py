@@ -12,12 +12,12 @@ from sensewalk.formats.read import read_recording
 from sensewalk.kit.backpack_replay import write_replay
 from sensewalk.kit.simulator import Simulator, launch_backpack, launch_wearable
 from sensewalk.recording import Recording
-from sensewalk.signals.as_device import check_motion_rate, sensor_samples
+from sensewalk.signals.as_device import replayable, sensor_samples
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.extras import needs_extra
 from sensewalk.support.files import StrPath, write_bytes
-from sensewalk.support.progress import log, progress_row
-from sensewalk_edge.core.streams import ACCELERATION, TICKS_PER_SECOND, WEARABLE_STREAMS
+from sensewalk.support.progress import progress_row
+from sensewalk_edge.core.streams import TICKS_PER_SECOND, WEARABLE_STREAMS
 from sensewalk_edge.simulation.replay import TICK
 
 
@@ -37,17 +37,10 @@ def simulate_wearable(
 
 
 def _replay_files(recording: Recording, folder: Path) -> dict[str, tuple[str, float]]:
-    specs = [spec for spec in WEARABLE_STREAMS if spec.name in recording.streams]
+    names = replayable(recording, [spec.name for spec in WEARABLE_STREAMS])
+    specs = [spec for spec in WEARABLE_STREAMS if spec.name in names]
     if not specs:
         recording.stream("acceleration")  # says what it holds instead
-    if ACCELERATION in specs:
-        try:
-            check_motion_rate(recording.streams[ACCELERATION.name].rate_hz, recording.source)
-        except InputError as error:
-            specs.remove(ACCELERATION)
-            if not specs:
-                raise
-            log.warning("%s Only the other signals are replayed.", error)
     sources = {}
     for spec in specs:
         ticks, counts = sensor_samples(recording.streams[spec.name], spec)
