@@ -1,5 +1,6 @@
 """`sensewalk fuse`: a study's walks as one table of windows."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -65,13 +66,13 @@ def fuse(
             environment.update(dict.fromkeys(each.environment))
             yield each
 
-    windows = cut_windows(timelines(), window_s=window_s, lag_s=lag_s, keep_excluded=True)
+    tally: Counter[str] = Counter()
+    windows = cut_windows(
+        timelines(), window_s=window_s, lag_s=lag_s, keep_excluded=keep_excluded, tally=tally
+    )
     for warning in warnings:
         log.warning("%s", warning)
-    is_kept = windows["excluded"] == ""
-    excluded = {str(why): int(count) for why, count in windows["excluded"][~is_kept].value_counts().items()}
-    if not keep_excluded:
-        windows = windows[is_kept].reset_index(drop=True)
+    excluded = dict(tally.most_common())
     if output is not None:
         opened.record_use(output, [walk.participant for walk in walks])
         write_table(windows, output)

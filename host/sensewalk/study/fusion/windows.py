@@ -1,6 +1,8 @@
 """Timelines cut into windows: the mean environment, paired with the body's response."""
 
 import math
+import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -55,15 +57,20 @@ def check_cut(window_s: float, lag_s: float) -> None:
 
 
 def cut_windows(
-    timelines: Iterable[Timeline], *, window_s: float = 5.0, lag_s: float = 0.0, keep_excluded: bool = False
+    timelines: Iterable[Timeline],
+    *,
+    window_s: float = 5.0,
+    lag_s: float = 0.0,
+    keep_excluded: bool = False,
+    tally: Counter[str] | None = None,
 ) -> pd.DataFrame:
     """The walks' windows, stacked. The response is taken `lag_s` later than the environment.
 
     `keep_excluded` keeps survey stops and the time around the walk, with the reason in `excluded`. Any lag
-    gives the same rows.
+    gives the same rows. `tally` counts the excluded windows by reason, whether they are kept or not.
     """
     check_cut(window_s, lag_s)
-    return _table([_cut(timeline, window_s, lag_s, keep_excluded) for timeline in timelines], _LEADING)
+    return _table([_cut(timeline, window_s, lag_s, keep_excluded, tally) for timeline in timelines], _LEADING)
 
 
 def cut_in_several_ways(
@@ -104,11 +111,15 @@ def _stacked(name: str, walks: list[Columns], counts: list[int]) -> Any:
     return pd.array(values, "str")
 
 
-def _cut(timeline: Timeline, window_s: float, lag_s: float, keep_excluded: bool) -> Columns:
+def _cut(
+    timeline: Timeline, window_s: float, lag_s: float, keep_excluded: bool, tally: Counter[str] | None = None
+) -> Columns:
     seconds, walk = timeline.seconds, timeline.walk
     steps = np.arange(-(timeline.begins_s // window_s), (len(timeline) - timeline.begins_s) // window_s)
     edges_s = timeline.begins_s + window_s * np.array([steps, steps + 1], float)
     excluded = _commonest(seconds["excluded"], edges_s)
+    if tally is not None:
+        tally.update(excluded[excluded != ""])
     if not keep_excluded:
         edges_s, excluded = edges_s[:, excluded == ""], excluded[excluded == ""]
     start_s, count = edges_s[0], len(excluded)
@@ -224,4 +235,5 @@ def _quality(columns: Columns, has_route: bool) -> Texts:
         if name.endswith(REASON) and (has_route or name != "place" + REASON):
             what, lacking = name.removesuffix(REASON).replace("scr_count", "eda"), reasons != ""
             quality[lacking] += f"; {what}: " + reasons[lacking]
-    return np.array([text[2:] or GOOD for text in quality], object)
+    # Interned, since many windows share one long text.
+    return np.array([sys.intern(text[2:]) or GOOD for text in quality], object)
