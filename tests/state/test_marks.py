@@ -7,6 +7,7 @@ from sensewalk.analyses.state.marks import marked_sheet
 from sensewalk.analyses.state.sequences import read_sequences
 from sensewalk.errors import InputError
 from sensewalk.signals.state_features import FEATURES
+from sensewalk.study.folder import Study
 from sensewalk.study.sessions import list_sessions
 from sensewalk.workflows.import_files import import_files
 from sensewalk.workflows.withdraw import withdraw
@@ -88,6 +89,21 @@ def test_the_devices_baseline_serves_as_far_as_it_lies_before_the_marks(tmp_path
 def test_a_devices_phases_and_stray_events_are_no_states(tmp_path):
     with pytest.raises(InputError, match=r"--as state.*--marks; it has: event, phase"):
         marked(tmp_path, [(100, "bell", "event")])
+
+
+def test_a_mistyped_event_is_named(tmp_path):
+    marked(tmp_path, [(70, "baseline", "event"), (100, "stres", "event")], others=[(70, "baseline", "event")])
+    study = Study(tmp_path / "study")
+    [problem] = marked_sheet(study, list_sessions(study), None).problems
+    assert problem.startswith("a, 'stres' at 100 s: nobody else")
+
+
+def test_a_baseline_is_not_a_class_to_compare_with(study):
+    labels = pd.read_csv(study.folder / "labels.csv").query("start < 120")
+    labels["label"] = labels["label"].where(labels["label"] == "baseline", "stress")
+    labels.to_csv(study.folder / "labels.csv", index=False)
+    with pytest.raises(InputError, match=r"sequences of study must.*label another stretch"):
+        read_sequences(study)
 
 
 def test_a_sheet_has_no_marks(sheet):

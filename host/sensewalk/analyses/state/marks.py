@@ -32,7 +32,7 @@ def marked_sheet(study: Study, sessions: list[Session], kind: str | None) -> Int
     worn = [session for session in worn if session.participant]
     if not worn:
         raise InputError(
-            f"No session of {study.folder} has a participant and a pulse wave, skin conductance or "
+            "No session of the study has a participant and a pulse wave, skin conductance or "
             "temperature. See `sensewalk status`."
         )
     found = list(parallel_map(partial(_marks, study), worn, "Reading the marks", prefer="by_pace"))
@@ -42,6 +42,11 @@ def marked_sheet(study: Study, sessions: list[Session], kind: str | None) -> Int
     for session, marks in zip(worn, found, strict=True):
         own_kind = kind.strip().lower() if kind else _usual_kind(marks)
         labels = [m for m in marks if m.kind == own_kind and (m.kind != EVENT or m.text in shared)]
+        problems += [
+            f"{session.id}, '{mark.text}' at {mark.time_s:.0f} s: nobody else has it, so it is ignored."
+            for mark in marks
+            if own_kind == mark.kind == EVENT and mark.text not in (*shared, _BUTTON)
+        ]
         spans = held_spans(labels, session.duration_s)
         spans = [span for span in spans if (own_kind, span[2]) != ("phase", "settling")]
         if not spans:
@@ -53,7 +58,7 @@ def marked_sheet(study: Study, sessions: list[Session], kind: str | None) -> Int
             spans = _other_baselines(marks, spans[0][0]) + spans
         rows += [(session.participant, session.id, *span) for span in spans]
     if not rows:
-        raise InputError(_nothing_marked(study, kind, found))
+        raise InputError(_nothing_marked(kind, found))
     return IntervalSheet(pd.DataFrame(rows, columns=list(COLUMNS)), problems)
 
 
@@ -94,10 +99,10 @@ def _other_baselines(marks: list[Mark], until_s: float) -> list[tuple[float, flo
     ]
 
 
-def _nothing_marked(study: Study, kind: str | None, found: list[list[Mark]]) -> str:
+def _nothing_marked(kind: str | None, found: list[list[Mark]]) -> str:
     kinds = ", ".join(sorted({mark.kind for marks in found for mark in marks}))
     others = f" Or name another kind with --marks; it has: {kinds}." if kinds else ""
     return (
-        f"No session of {study.folder} is marked with any {kind or 'state'}. Use `sensewalk mark stress --as "
+        f"No session of the study is marked with any {kind or 'state'}. Use `sensewalk mark stress --as "
         f"state` while it records, or import a label sheet.{others}"
     )

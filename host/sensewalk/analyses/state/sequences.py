@@ -70,7 +70,7 @@ def read_sequences(source: StrPath, kind: LabelKind = "auto", marks: str | None 
     stretches = read_stretches(source, kind, marks)
     sheet, labelled = stretches.sheet, stretches.labelled
     if len(sheet.intervals) > MOST_SEQUENCES:
-        raise InputError(f"{source} has over {MOST_SEQUENCES} sequences. Use longer ones, or fewer.")
+        raise InputError(f"{stretches.name} has over {MOST_SEQUENCES} sequences. Use longer ones, or fewer.")
     remarks = defaultdict(list, {row: [text] for row, text in labelled.problems.items()})
     baselines = sheet.intervals[sheet.intervals["label"] == BASELINE]
     features = _measure(stretches.by_recording(pd.concat([baselines, labelled.sequences])), remarks)
@@ -88,10 +88,10 @@ def read_sequences(source: StrPath, kind: LabelKind = "auto", marks: str | None 
 
     problems = stretches.problems({row: "; ".join(texts) for row, texts in remarks.items()})
     if baselines.empty:
-        problems.append(f"Nothing in {source} is labelled {BASELINE}, so no baseline is subtracted.")
+        problems.append(f"Nothing in {stretches.name} is labelled {BASELINE}, so no baseline is subtracted.")
     for problem in problems:
         log.warning("%s", problem)
-    _check_enough(table, source)
+    _check_enough(table, stretches.name)
     baseline_s = None if baselines.empty else float((sound["end_s"] - sound["start_s"]).median())
     return Sequences(table, baseline_s, labelled.are_ratings, problems)
 
@@ -165,7 +165,7 @@ def _baseline_row(sequence: pd.Series, baselines: pd.DataFrame) -> int | None:
     return int(above.max() if len(above) else own.index.min()) if len(own) else None
 
 
-def _check_enough(table: pd.DataFrame, source: StrPath) -> None:
+def _check_enough(table: pd.DataFrame, source: str) -> None:
     people, classes = table["participant"].nunique(), table["label"].nunique()
     if people < FEWEST_PEOPLE:
         raise InputError(
@@ -173,7 +173,12 @@ def _check_enough(table: pd.DataFrame, source: StrPath) -> None:
             f"Testing on an unseen person takes at least {FEWEST_PEOPLE}."
         )
     if not 2 <= classes <= MOST_CLASSES:
+        remedy = (
+            f"A {BASELINE} is only subtracted, so label another stretch to compare with, such as 'calm'."
+            if classes < 2
+            else "Check the label column, or the marks."
+        )
         raise InputError(
             f"The usable sequences of {source} must have 2 to {MOST_CLASSES} different labels, "
-            f"and they have {classes}. Check the label column, or the marks."
+            f"and they have {classes}. {remedy}"
         )

@@ -22,6 +22,7 @@ Reader = Callable[[], Recording]
 
 @dataclass(frozen=True)
 class Stretches:
+    name: str  # of the source, for messages
     sheet: IntervalSheet
     labelled: Labelled
     readers: dict[object, Reader]  # by `file`
@@ -44,6 +45,7 @@ def read_stretches(source: StrPath, labels: LabelKind, marks: str | None) -> Str
         raise InputError("--marks needs a study: a sheet has its labels already.")
     sheet, labelled = read_classes(source, labels)
     return Stretches(
+        str(source),
         sheet,
         labelled,
         {file: partial(read_recording, file) for file in sheet.intervals["file"]},
@@ -56,6 +58,7 @@ def _of_study(study: Study, labels: LabelKind, marks: str | None) -> Stretches:
     sheet = marked_sheet(study, sessions, marks)
     rows = sheet.intervals[["file", "start_s", "label"]].itertuples()
     return Stretches(
+        study.settings.name,
         sheet,
         classes_of(sheet.intervals, labels),
         {session.id: partial(read_session, study, session) for session in sessions},
