@@ -17,6 +17,7 @@ import pytest
 import soundfile
 from distributed import Client
 
+from sensewalk.errors import InputError
 from sensewalk.support.parallel import cluster, parallel_map
 from support.places import rated_photos, tiny_encoder
 from support.sounds import RATE_HZ, modulated, noise
@@ -148,6 +149,12 @@ def test_a_task_that_a_worker_cannot_open_fails_at_once(scheduler):
 
     with cluster(scheduler), pytest.raises(FileNotFoundError):
         list(parallel_map(str, [Missing()], "Opening"))
+
+
+def test_a_worker_with_other_code_is_refused(scheduler, monkeypatch):
+    monkeypatch.setattr("sensewalk.support.parallel.code_digest", lambda: "older")
+    with cluster(scheduler), pytest.raises(InputError, match="another version"):
+        list(parallel_map(abs, [-1], "Trying"))
 
 
 def test_a_scheduler_that_is_not_there_is_named(cli, monkeypatch):

@@ -3,13 +3,11 @@
 import contextlib
 import hashlib
 import json
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import sensewalk
-import sensewalk_edge
 from sensewalk.errors import StudyError, from_newer_version
+from sensewalk.support.code import code_digest
 from sensewalk.support.files import write_text
 
 FORMAT_VERSION = 1
@@ -54,13 +52,3 @@ def records_in(folder: Path) -> dict[Path, dict[str, Any]]:
 def digest(value: object) -> str:
     """A short, stable name for anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
-
-
-@cache
-def code_digest() -> str:
-    """Part of each key in `derived/`, so that no result outlives the code that made it."""
-    hashed = hashlib.sha256()
-    for package in (sensewalk, sensewalk_edge):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
-            hashed.update(path.read_bytes())
-    return hashed.hexdigest()[:12]

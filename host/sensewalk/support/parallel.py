@@ -20,6 +20,7 @@ from typing import Any, Literal, TypeVar
 import joblib
 
 from sensewalk.errors import InputError
+from sensewalk.support.code import code_digest
 from sensewalk.support.extras import needs_extra
 from sensewalk.support.progress import log, track
 
@@ -30,6 +31,9 @@ _CONNECT_TIMEOUT_S = 10
 _WORKER_START_S = 3  # to import the libraries and load the kernels
 _TASKS_AHEAD = 16  # for each thread of a cluster
 _THIS_PROCESS = secrets.token_hex(8)  # a PID may recur on another computer
+
+# joblib replaces a worker whose memory has grown, as it does in training. Nothing is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 _dask_client = ContextVar[Any]("dask_client", default=None)
 
@@ -103,7 +107,7 @@ def _on_cluster(function: Callable[[Item], Result], items: Sequence[Item], clien
         task = submit(bytes, dumps(partial(_as_its_caller, _THIS_PROCESS, Path.cwd(), function)))
         ahead, most = deque[Any](), _TASKS_AHEAD * sum(client.nthreads().values())
         for item in items:
-            ahead.append(submit(_unpickled_call, task, dumps(item)))
+            ahead.append(submit(_unpickled_call, code_digest(), task, dumps(item)))
             if len(ahead) > most:
                 yield ahead.popleft().result()
         while ahead:
@@ -117,7 +121,9 @@ def _on_cluster(function: Callable[[Item], Result], items: Sequence[Item], clien
         raise InputError("The Dask scheduler was lost. Start it, and run the command again.") from error
 
 
-def _unpickled_call(function: bytes, item: bytes) -> Any:
+def _unpickled_call(callers_code: str, function: bytes, item: bytes) -> Any:
+    if callers_code != code_digest():
+        raise InputError("A worker runs another version of sensewalk. Install this one, and restart it.")
     return pickle.loads(function)(pickle.loads(item))
 
 

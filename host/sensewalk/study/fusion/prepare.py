@@ -14,7 +14,8 @@ from sensewalk.study.folder import Study
 from sensewalk.study.fusion.cache import Entry, Stored
 from sensewalk.study.fusion.session_seconds import motion_blob, session_seconds
 from sensewalk.study.sessions import Session, read_session, readings_keys
-from sensewalk.study.stored import code_digest, digest
+from sensewalk.study.stored import digest
+from sensewalk.support.code import code_digest
 from sensewalk.support.parallel import parallel_map
 
 _EDA_ARRAYS = ("tonic_us", "phasic_us", "driver_us")
