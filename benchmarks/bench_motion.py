@@ -44,11 +44,10 @@ SEVEN_STATISTICS = [
 ]
 
 
-def instructions():
-    """While walking, when both networks run. The interpreter's own work and its file reads are left out."""
-    stream = synthetic_recording([("walking", 30)], rate_hz=SENSOR_HZ).stream("acceleration")
+def instructions_a_second(blob, activity):
+    """The interpreter's own work and its file reads are left out."""
+    stream = synthetic_recording([(activity, 32)], rate_hz=SENSOR_HZ).stream("acceleration")
     ticks, counts = sensor_samples(stream, ACCELERATION)
-    blob = device_blob("motion")
     classify([synthetic_recording([("walking", 10)])])  # imports the kernels, so that the harness finds them
 
     def play(start_s, end_s):
@@ -60,10 +59,17 @@ def instructions():
         resampler = Resampler(ACCELERATION, load_pipeline(blob, lambda *_: None).feed)
         play(0, 20)
         before = cpu.instructions
-        play(20, 30)
-    rate = (cpu.instructions - before) / 10
+        play(20, 32)
+    return (cpu.instructions - before) / 12
+
+
+def instructions():
+    blob = device_blob("motion")
+    walking, resting = (instructions_a_second(blob, activity) for activity in ("walking", "sitting"))
+    rate = max(walking, resting)
     what = f"Motion on a wearable, from {SENSOR_HZ} Hz: ARMv6-M kernel instructions a second (emulated)"
-    yield Row(what, f"{rate / 1e6:.2f} million", "", f"{rate / 1e6:.0%}", "≤ 1.0 million", rate <= 1e6)
+    ours = f"{walking / 1e6:.2f} million walking, {resting / 1e6:.2f} at rest"
+    yield Row(what, ours, "", f"{rate / 1e6:.0%}", "≤ 1.0 million", rate <= 1e6)
     size_kb = len(blob) / 1024
     yield Row(
         "Motion model, compiled", f"{size_kb:.0f} KB", "", f"{size_kb / 64:.0%}", "≤ 64 KB", size_kb <= 64

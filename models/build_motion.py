@@ -13,7 +13,7 @@ RELABEL = {
     "elevator_still": "",
     "elevator_moving": "",
     "stairs": "",  # FORTH-TRACE does not say which way
-    "knee": "",  # between two of our positions
+    "knee": "thigh",  # DSADS's sensors lie level when people sit, so they were above the knee
 }
 
 if __name__ == "__main__":

@@ -6,9 +6,12 @@ from scipy.spatial.transform import Rotation
 from sensewalk.formats.assemble import stream_of
 from sensewalk.formats.labelled import read_labelled
 from sensewalk.learning.models import device_blob, read_model
+from sensewalk.learning.motion.features import describe_outing
+from sensewalk.learning.motion.wearings import to_wearings
 from sensewalk.learning.synthetic_motion import synthetic_recording
 from sensewalk.recording import Recording
 from sensewalk.workflows.classify import classify
+from sensewalk_edge.core.motion import posture
 from sensewalk_edge.core.pipelines import load_pipeline
 from support.motion import counts_of, on_a_table, plain_table, recording_of, share_right, values_of
 
@@ -76,6 +79,20 @@ def test_a_device_on_a_table_is_not_worn(rate_hz, noise_ms2, gravity, within_s):
     windows = classify([recording]).query(f"start_s > {within_s}")
     assert set(windows["position"] + " " + windows["activity"]) == {"not_worn unknown"}
     assert set(classify([recording], hindsight=True)["position"]) == {"not_worn"}
+
+
+def test_a_worn_device_may_rest_at_an_angle_for_minutes(real):
+    values = np.concatenate([real("walking", "thigh"), on_a_table(700, 50, 0.03, (5, -6, 5.9))])
+    unworn = classify([recording_of(values)]).query("position == 'not_worn'")
+    assert unworn["start_s"].min() == pytest.approx(90 + 600, abs=15)
+
+
+def test_lying_down_is_not_taken_for_walking(data):
+    """Which would put the wearer's upright halfway to the bed."""
+    (wearing, _) = to_wearings(read_labelled([data / "motion/hapt/s01.parquet"]))
+    last_rest = max(at for at, bout in enumerate(wearing.bouts) if bout.activity == "lying")
+    _, states = describe_outing(np.concatenate([bout.counts for bout in wearing.bouts[: last_rest + 1]]))
+    assert states.max() == posture.STIRRING
 
 
 def test_shaking_is_an_unknown_activity():

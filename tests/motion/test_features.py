@@ -77,7 +77,7 @@ def test_a_change_to_the_features_gets_a_new_version():
     assert {
         posture.FEATURES: zlib.crc32(features.describe_outing(counts)[0].tobytes()),
         paper_features.FEATURES: zlib.crc32(features.describe_as_paper(counts, starts).tobytes()),
-    } == {"gait-1": 4270653911, "paper-1": 3919240577}
+    } == {"gait-2": 3971212522, "paper-1": 3919240577}
 
 
 @pytest.mark.parametrize("activity", ["walking", "running", "stairs_up"])
@@ -100,3 +100,19 @@ def test_the_smoother_picks_a_label_on_the_cheapest_path(seed, lag, penalty):
     paths = np.indices([3] * 7).reshape(7, -1).T
     totals = costs[np.arange(7), paths].sum(axis=1) + penalty * (np.diff(paths) != 0).sum(axis=1)
     assert smoother.decide(lag) in paths[totals == totals.min(), -1 - lag]
+
+
+@pytest.mark.parametrize("stride_s", [0.6, 1.1, 1.7])
+def test_harmonics_match_the_signals_own(stride_s):
+    phase = 2 * np.pi * np.arange(400) / 50 / stride_s
+    amplitudes = {2: 3.0, 3: 1.0, 4: 2.0}
+    vertical = 9.8 + sum(size * np.sin(number * phase + number) for number, size in amplitudes.items())
+    values = np.column_stack([2 * np.sin(phase), np.cos(phase), vertical])
+    row = features.describe_outing(counts_of(recording_of(values)))[0][1]
+    got = dict(zip(features.gait_feature_names(), row / 256, strict=True))
+    assert row[gait_features.STRIDE] / 400 == pytest.approx(stride_s, rel=0.02)
+    for number in range(1, 7):
+        share = amplitudes.get(number, 0) ** 2 / sum(size**2 for size in amplitudes.values())
+        kept = np.cos(np.pi * number / stride_s / 50) ** 6  # by the halving to 25 Hz
+        expected = np.log2(256**2 / 2 * share * kept + 64)
+        assert got[f"vertical_log_harmonic_{number}"] == pytest.approx(expected, abs=0.5), number

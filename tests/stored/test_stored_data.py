@@ -16,7 +16,7 @@ from sensewalk.study.sessions import list_sessions, read_session
 from sensewalk.workflows.classify import classify
 from sensewalk_edge.runtime.onnx_model import OnnxModel
 
-WORN = "raw/anna-dcdadfa3.swl"
+WORN = "raw/anna-d98ef311.swl"
 
 
 @pytest.fixture
@@ -27,10 +27,10 @@ def study(tmp_path):
 def test_the_study_opens_with_its_sheet_and_every_sample(study):
     imported, worn, carried = (read_session(study, session) for session in list_sessions(study))
     assert (imported.participant, len(imported.streams["eda"])) == ("P02", 120)
-    assert abs(worn.start - datetime(2027, 1, 2, 10, 15, 5, 213_000, UTC)).total_seconds() < 0.02
+    assert abs(worn.start - datetime(2027, 1, 2, 13, 5, 24, 543_000, UTC)).total_seconds() < 0.02
     counts = {name: len(stream) for name, stream in worn.streams.items()}
-    assert counts == {"acceleration": 1525, "ppg": 761, "eda": 120, "skin_temperature": 119}
-    assert worn.streams["eda"].values.mean() == pytest.approx(4.128067)
+    assert counts == {"acceleration": 1522, "ppg": 760, "eda": 120, "skin_temperature": 120}
+    assert worn.streams["eda"].values.mean() == pytest.approx(4.128075)
     assert [mark.text for mark in worn.marks] == [mark.text for mark in carried.marks] == ["settling", "bell"]
     assert carried.streams["sound_level"].values.shape == (10, 12) and len(carried.streams) == 8
     assert read_ratings(ratings_path(study.folder, "P01"))["rating"].tolist() == [1, 2, 3, 4, 5]

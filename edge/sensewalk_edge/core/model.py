@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 HEADER = "<4sHHII"  # magic, format version, bytes of manifest, bytes of tables, CRC-32 of both
 HEADER_BYTES = 16
 
-_PAGE_HALFWORDS = 1024
+_PAGE_HALFWORDS = 768
 
 
 def read_manifest(blob: "bytes | bytearray") -> "dict[str, Any]":

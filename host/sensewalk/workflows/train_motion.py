@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from sensewalk.errors import InputError
+from sensewalk.formats.output import check_model_path
 from sensewalk.learning.export import build_model
 from sensewalk.learning.models import ModelRef, device_blob, read_model
 from sensewalk.learning.motion.default_recipe import DefaultRecipe
@@ -64,8 +65,7 @@ def train_motion(
     `personalise` names a model to start from. Without `output`, the model is named by its id, and goes to
     the `models` folder of a study among the sources, or else to the current folder.
     """
-    if output is not None and Path(output).suffix.lower() != ".onnx":
-        raise InputError(f"A model is an ONNX file. End the name {output} with .onnx.")
+    check_model_path(output)
     if personalise and recipe != "default":
         raise InputError("Only the default recipe can personalise a model. Leave out --recipe.")
     sources = several(sources)

@@ -143,7 +143,7 @@ def _fill_magnitudes(rows: ptr16, gravity: int) -> int:
 
 @micropython.viper
 def to_body_axes(window: ptr16, rows: ptr16, axes: ptr16) -> int:
-    """Fill `axes` and five `rows` from 200 interleaved samples."""
+    """Fill `axes` and five `rows` from 200 interleaved samples. Return the mean's length; 1024 is 1 g."""
     _find_mean_and_scale(window, axes)
     x = (axes[_MEAN] >> 2) - (_ZERO_G << 2)
     y = (axes[_MEAN + 1] >> 2) - (_ZERO_G << 2)
@@ -161,4 +161,4 @@ def to_body_axes(window: ptr16, rows: ptr16, axes: ptr16) -> int:
         _project(window, rows, axes, _AHEAD, _FORWARD)
         _project(window, rows, axes, _ASIDE, _SIDEWAYS)
     _fill_magnitudes(rows, (gravity << 2) >> axes[_SHIFT])
-    return 0
+    return gravity

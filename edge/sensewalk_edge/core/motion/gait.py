@@ -18,13 +18,14 @@ LAG_WINDOWS = const(3)  # so a row comes 7 s after its end
 _STRIDE = const(1)  # as in gait_features
 
 # Penalties for a change of label, in 1/16 bit, and the floors that cap one window's evidence.
-_POSITION_FLOOR = const(2)  # 14 bits, so a clear move takes 18 windows to prove
+_POSITION_FLOOR = const(128)  # 8 bits
 _RUNNING_FLOOR = const(4096)  # positions look more alike at a run
-_POSITION_PENALTY = const(16 * 245)
-_MOVED_PENALTY = const(16 * 40)
+_POSITION_PENALTY = const(16 * 1000)  # minutes of an odd gait must not outvote what came before
+_MOVED_PENALTY = const(16 * 24)
+_LEAST_SUPPORT = const(3277)  # 10 %; a position with less may have been left, even if the tilt is the same
 _BELIEF_WINDOWS = const(15)
 _ACTIVITY_FLOOR = const(128)  # 8 bits
-_ACTIVITY_PENALTY = const(16 * 20)
+_ACTIVITY_PENALTY = const(16 * 25)
 _START_OR_STOP_PENALTY = const(16 * 4)
 _SUPPORT_WINDOWS = const(3)
 
@@ -44,8 +45,10 @@ class PositionTracker:
         if self.windows & 1 == 0:  # windows overlap by half, so every other one says nearly as much
             self.head.predict(features)
         floor = _RUNNING_FLOOR if state == posture.RUNNING else _POSITION_FLOOR
-        penalty = _MOVED_PENALTY if state == posture.MOVED else _POSITION_PENALTY
-        self.smoother.push(self.head.probabilities, floor, penalty)
+        moved = state == posture.MOVED or (
+            state == posture.WALKING and self.smoother.support() < _LEAST_SUPPORT
+        )
+        self.smoother.push(self.head.probabilities, floor, _MOVED_PENALTY if moved else _POSITION_PENALTY)
         self.smoother.write_belief(features, posture.OWN_FEATURES)
         self.windows += 1
 

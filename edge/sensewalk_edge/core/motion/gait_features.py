@@ -27,6 +27,7 @@ _SHORTEST_STRIDE = const(14)  # at 25 Hz: 214 steps a minute
 _USUAL_STRIDE = const(27)
 _LONGEST_STRIDE = const(45)  # 67 steps a minute
 _PEAK_REACH = const(8)
+_HARMONICS = const(6)
 
 # The features that the pipeline itself reads come first.
 INTENSITY = const(0)  # log RMS of the movement; 3072 is 1 g
@@ -166,14 +167,43 @@ def _find_stride(rows: ptr16, features: ptr16) -> int:
 
 @micropython.viper
 def _describe_cycle(rows: ptr16, features: ptr16, stride: int, at: int) -> int:
-    """Correlations within rows at 1/8, 1/4, 1/2 and all of a stride, and between two at each eighth."""
-    for part in range(16):
-        row = _VERTICAL + (part >> 2) * _HALF
-        features[at + part] = int(_product(rows, row, row, _HALF, ((stride << (part & 3)) + 64) >> 7)) + _ZERO
+    """Correlations within rows at half and all of a stride, and between rows at its eighths."""
     for part in range(8):
+        row = _VERTICAL + (part >> 1) * _HALF
+        features[at] = int(_product(rows, row, row, _HALF, ((stride << (part & 1)) + 16) >> 5)) + _ZERO
         lag = (stride * (part - 3) + 64) >> 7
-        features[at + 16 + part] = int(_product(rows, _VERTICAL, _FORWARD, _HALF, lag)) + _ZERO
-    return at + 24
+        features[at + 8] = int(_product(rows, _VERTICAL, _FORWARD, _HALF, lag)) + _ZERO
+        lag = (stride * ((part & 3) - 1) + 64) >> 7
+        sway = int(_product(rows, _VERTICAL + (part >> 2) * _HALF, _SIDEWAYS, _HALF, lag))
+        features[at + 16] = sway if sway > 0 else 0 - sway  # left and right limbs differ in its sign
+        at += 1
+    return at + 16
+
+
+@micropython.viper
+def _describe_harmonics(rows: ptr16, features: ptr16, stride: int, at: int) -> int:
+    """Each axis's log power at multiples of the stride's rate, by Goertzel's recurrence."""
+    count = (_HALF << 4) // stride * stride >> 4  # whole strides, so that no harmonic leaks into another
+    angle = 1_647_099 // stride  # between samples; radians, sines and cosines count in 2^-14
+    square = (angle * angle) >> 14
+    cosine = first_cosine = 16384 - (square >> 1) + ((square * square * 43) >> 24)
+    sine = first_sine = angle - ((((angle * square) >> 14) * 169) >> 10)
+    for _ in range(_HARMONICS):
+        gain = cosine >> 1
+        for axis in range(3):
+            newer = older = 0  # within ±2^18
+            for sample in range(_VERTICAL + axis * _HALF, _VERTICAL + axis * _HALF + count):
+                value = rows[sample] - _ZERO + ((gain * newer) >> 12) - older
+                older = newer
+                newer = value
+            real = (newer - ((gain * older) >> 13)) // count
+            imaginary = (((sine >> 1) * older) >> 13) // count
+            features[at] = int(log2_q8(real * real + imaginary * imaginary + 64))
+            at += 1
+        value = (cosine * first_cosine - sine * first_sine) >> 14
+        sine = (sine * first_cosine + cosine * first_sine) >> 14
+        cosine = value
+    return at
 
 
 @micropython.viper
@@ -204,8 +234,11 @@ def _describe_peaks(rows: ptr16, trigger: int, features: ptr16, at: int) -> int:
 @micropython.viper
 def window_features(window: ptr16, rows: ptr16, axes: ptr16, features: ptr16) -> int:
     """Fill the start of `features` and return how many that is. `rows` is scratch."""
-    to_body_axes(window, rows, axes)
+    gravity = int(to_body_axes(window, rows, axes))
     at = int(_describe_rows(rows, features, axes[_SHIFT] + 0, 4))
-    at = int(_describe_cycle(rows, features, int(_find_stride(rows, features)), at))
+    features[at] = gravity  # a limb that swings shortens it
+    stride = int(_find_stride(rows, features))
+    at = int(_describe_cycle(rows, features, stride, at + 1))
+    at = int(_describe_harmonics(rows, features, stride, at))
     at = int(_describe_peaks(rows, _MAGNITUDE, features, at))
     return int(_describe_peaks(rows, _FORWARD, features, at))

@@ -5,9 +5,9 @@ from sensewalk_edge.core.motion.body_axes import AXES_SIZE
 from sensewalk_edge.core.motion.gait_features import ROWS_SIZE, window_features
 from sensewalk_edge.core.viper import const, halfwords, micropython, ptr16
 
-FEATURES = "gait-1"  # a model is refused unless it was trained on these
-WINDOW_FEATURES = const(128)
-OWN_FEATURES = const(WINDOW_FEATURES + 10)
+FEATURES = "gait-2"  # a model is refused unless it was trained on these
+WINDOW_FEATURES = const(147)
+OWN_FEATURES = const(WINDOW_FEATURES + 11)
 
 # What a window shows.
 NOT_WORN = const(0)  # lifeless for long enough
@@ -29,6 +29,8 @@ _MEAN = const(9)  # as in body_axes
 
 _STILL_INTENSITY = const(2150)  # 0.08 g
 _GAIT_REGULARITY = const(64)
+_GAIT_RHYTHM = const(4)  # lying down or getting up can look regular for three windows
+_FULL_RHYTHM = const(7)  # so one stumble costs one window
 _RUN_INTENSITY = const(2900)  # 0.63 g
 _RUN_STRIDE = const(340)  # 141 steps a minute
 
@@ -43,8 +45,9 @@ _DOUBT = const(20)  # that anyone wears the device
 _DROP = const(21)  # how far the device has sunk since the wearer last walked
 _PUSH = const(22)  # the extremes of the present stir
 _PULL = const(23)
-_WAS_REGULAR = const(24)
-_RESTING_MEAN = const(25)  # on each axis
+_RHYTHM = const(24)  # rises by 1 with a regular window, and is halved by any other
+_RECENT_INTENSITY = const(25)  # tells a fidget from movement that goes on
+_RESTING_MEAN = const(26)  # on each axis
 
 _GAIT_WEIGHT = const(8)
 _FULL_WEIGHT = const(8 * 64)
@@ -60,9 +63,9 @@ _NOISE_INTENSITY = const(1660)  # 0.022 g
 _NOISE_SLOWNESS = const(340)  # below the intensity: 660 for noise at 50 Hz, and 480 at 25 Hz
 _NOISE_DRIFT = const(4)  # counts × 16
 _UPRIGHT = const(4034)  # the upward part of an axis within 10° of the vertical
-# A resting leg can pass for a table for minutes. So a window adds 1 to the doubt; 5 if the device lies on
-# a face or an edge; and 34 if the signal is frozen.
-_FULL_DOUBT = const(100)
+# A resting leg can pass for a table for minutes. So a window adds 1 to the doubt; 3 if nobody has walked with
+# the device yet; 15 if it lies on a face or an edge; and 100 if the signal is frozen.
+_FULL_DOUBT = const(300)
 
 
 @micropython.viper
@@ -112,10 +115,10 @@ def _rest(memory: ptr16, axes: ptr16, features: ptr16) -> int:
         leeway <<= 2
     elif intensity > 1024 and intensity - features[_SLOW_INTENSITY] < _NOISE_SLOWNESS:
         state = STILL
-    doubt = 1
+    doubt = 1 if memory[_WALK + _WEIGHT] > _OPENING_WEIGHT else 3
     for axis in range(3):
         if axes[axis] > _ZERO + _UPRIGHT or axes[axis] < _ZERO - _UPRIGHT:
-            doubt = 5
+            doubt = 15
         drift = axes[_MEAN + axis] + 0 - memory[_RESTING_MEAN + axis]
         if drift <= leeway and drift >= 0 - leeway:
             drift = (drift + 4) >> 3  # follows a sensor that is cooling down
@@ -123,7 +126,7 @@ def _rest(memory: ptr16, axes: ptr16, features: ptr16) -> int:
             state = STILL
         memory[_RESTING_MEAN + axis] = memory[_RESTING_MEAN + axis] + drift
     if state == LIFELESS:
-        memory[_DOUBT] = memory[_DOUBT] + (doubt if intensity else 34)
+        memory[_DOUBT] = memory[_DOUBT] + (doubt if intensity else 100)
     return state if intensity < _NOISE_INTENSITY else STILL
 
 
@@ -179,11 +182,15 @@ def _describe(window: ptr16, rows: ptr16, axes: ptr16, memory: ptr16, features: 
     state = STIRRING
     if features[_INTENSITY] < _STILL_INTENSITY:
         state = int(_rest(memory, axes, features))
-    regular = state == STIRRING and features[_REGULARITY] >= _GAIT_REGULARITY
-    if regular and memory[_WAS_REGULAR] > 0:  # getting up can look regular for one window
+    features[OWN_FEATURES - 2] = memory[_RECENT_INTENSITY] + 0 if state == STIRRING else 0
+    memory[_RECENT_INTENSITY] = (3 * memory[_RECENT_INTENSITY] + features[_INTENSITY]) >> 2
+    rhythm = memory[_RHYTHM] + 1
+    if state != STIRRING or features[_REGULARITY] < _GAIT_REGULARITY:
+        rhythm = (rhythm - 1) >> 1
+    memory[_RHYTHM] = rhythm if rhythm < _FULL_RHYTHM else _FULL_RHYTHM
+    if rhythm >= _GAIT_RHYTHM:
         state = int(_follow_gait(memory, axes, features))
         memory[_DROP] = memory[_PUSH] = memory[_PULL] = features[OWN_FEATURES - 1] = 0
-    memory[_WAS_REGULAR] = int(regular)
     if state < WALKING:
         features[OWN_FEATURES - 1] = int(_follow_height(memory, rows, features))
     reference = _WALK

@@ -1,13 +1,15 @@
 """Made-up outings from a wearing's real signal: other orders of activities, tempos, straps and sensors."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 from scipy.spatial.transform import Rotation
 
-from sensewalk.learning.motion.wearings import RATE_HZ, Bout, Wearing
+from sensewalk.learning.motion.strange import log_uniform, strange_movement
+from sensewalk.learning.motion.wearings import POSTURES, RATE_HZ, Bout, Wearing
 from sensewalk.signals.as_device import Counts
 from sensewalk_edge.core.streams import ACCELERATION, STANDARD_GRAVITY_MS2
 
@@ -15,36 +17,44 @@ Signal = NDArray[np.float32]  # (3, samples), in g
 
 STRANGE = "(strange)"  # the label of made-up movement that is like no gait
 
-_STRANGE_S = 24
 _COUNTS_PER_G = round(STANDARD_GRAVITY_MS2 / ACCELERATION.step)
-_BOUT_S = (10, 90)
-_TEMPO_SPREAD = 0.06  # of the logarithm, as are the next two
-_VIGOUR_SPREAD = 0.12
+_BOUT_S = (10, 60)
+_TEMPO_SPREAD = 0.09  # of the logarithm, as are the next four
+_VIGOUR_SPREAD = 0.17
+_RESTLESSNESS_SPREAD = 0.4  # from one rest to the next
+_SHARPNESS_SPREAD = 0.25
 _GAIN_SPREAD = 0.02
+_MIXING_SPREAD = 0.06
+_JOLT_SAMPLES = 7
 _OFFSET_G = 0.02
 _SLIP_RADIANS = 0.045  # about each axis, from one bout to the next
-_NOISE_G = (0.0005, 0.006)
+_ROLL_RADIANS = 0.2
+_TURNING_OVER_RADIANS = 0.9
+_SLOW_SENSOR_HZ = (12, 35)
+_NOISE_G = (0.0003, 0.004)
 
 
-def outing(wearing: Wearing, seconds: float, random: np.random.Generator) -> list[Bout]:
-    """About that long a sequence of bouts, as another person's device might have recorded them."""
+def outing(wearing: Wearing, seconds: float, variety: float, random: np.random.Generator) -> list[Bout]:
+    """About that long a sequence of bouts, as another device might have recorded them.
+
+    `variety` is 1 for another person, and less for the same person on another day.
+    """
     as_it_was = wearing.continuous and random.random() < 0.7
     bouts = _stretch(wearing, seconds, random) if as_it_was else _shuffled(wearing, seconds, random)
+    walks = [bout for bout in wearing.bouts if bout.activity == "walking"]
     if as_it_was and random.random() < 0.4:  # protocols tend to put the postures before any walking
-        bouts = [bout for bout in wearing.bouts if bout.activity == "walking"][:2] + bouts
-    tempo, vigour = np.exp(random.normal(0, [_TEMPO_SPREAD, _VIGOUR_SPREAD]))
-    signals = []
+        bouts = walks[:2] + bouts
+    upright = _in_g(walks[0].counts[: 60 * RATE_HZ]).mean(axis=1) if walks else np.zeros(3, np.float32)
+    person, signals = _Person.drawn(variety, random), []
     for bout in bouts:
-        signal = _as_another_person(_in_g(bout.counts), tempo, vigour)
-        if not as_it_was:
-            slip = Rotation.from_rotvec(random.normal(0, _SLIP_RADIANS, 3)).as_matrix()
-            signal = slip.astype(np.float32) @ signal
-        signals.append(signal)
+        spread = variety * _RESTLESSNESS_SPREAD if bout.activity in POSTURES else 0
+        signal = person.moving_as(_in_g(bout.counts), random.lognormal(0, spread))
+        signals.append(signal if as_it_was else _shifted(bout.activity, upright, variety, random) @ signal)
     labels = [bout.activity for bout in bouts]
-    if random.random() < 0.4:
-        signals.append(_strange(signals[-1].mean(axis=1), random))
+    if random.random() < 0.7:
+        signals.append(strange_movement(signals[-1].mean(axis=1), random))
         labels.append(STRANGE)
-    counts = _in_counts(_through_another_sensor(np.concatenate(signals, axis=1), random))
+    counts = _in_counts(_through_another_sensor(np.concatenate(signals, axis=1), variety, random))
     parts = np.split(counts, np.cumsum([signal.shape[1] for signal in signals])[:-1])
     return [Bout(label, part) for label, part in zip(labels, parts, strict=True)]
 
@@ -68,60 +78,71 @@ def _stretch(wearing: Wearing, seconds: float, random: np.random.Generator) -> l
 
 
 def _shuffled(wearing: Wearing, seconds: float, random: np.random.Generator) -> list[Bout]:
-    """Each activity is about as likely, save that walks hold more walking."""
+    """Each activity is about as likely, save that walks hold more walking and rests."""
     labelled = [bout for bout in wearing.bouts if bout.activity]
     lengths = np.array([len(bout.counts) for bout in labelled], float)
     activities = np.array([bout.activity for bout in labelled])
     chances = lengths / [lengths[activities == activity].sum() for activity in activities]
-    chances[activities == "walking"] *= 1.5
+    chances[np.isin(activities, ["walking", *POSTURES])] *= 1.5
     bouts, left = [], seconds * RATE_HZ
     while left > 0:
         bout = labelled[random.choice(len(labelled), p=chances / chances.sum())]
-        length = min(len(bout.counts), round(np.exp(random.uniform(*np.log(_BOUT_S))) * RATE_HZ))
+        length = min(len(bout.counts), round(log_uniform(*_BOUT_S, random) * RATE_HZ))
         start = random.integers(len(bout.counts) - length + 1)
         bouts.append(Bout(bout.activity, bout.counts[start : start + length]))
         left -= max(length, RATE_HZ)
     return bouts
 
 
-def _as_another_person(signal: Signal, tempo: float, vigour: float) -> Signal:
-    signal = _sampled(signal, np.arange(0, signal.shape[1] - 0.5, tempo))
-    posture = uniform_filter1d(signal, 2 * RATE_HZ, axis=1, mode="reflect")
-    changed: Signal = posture + (signal - posture) * np.float32(vigour)
-    return changed
+@dataclass
+class _Person:
+    """How someone else's movement might differ."""
+
+    tempo: float
+    mixing: Signal  # (3, 3): more vigour in some directions, and less in others
+    sharpness: float  # a tight strap passes jolts on, and a loose pocket damps them
+
+    @classmethod
+    def drawn(cls, variety: float, random: np.random.Generator) -> Self:
+        spreads = variety * np.array([_TEMPO_SPREAD, _VIGOUR_SPREAD, _SHARPNESS_SPREAD])
+        tempo, vigour, sharpness = np.exp(random.normal(0, spreads)).tolist()
+        mixing = vigour * random.normal(np.eye(3), variety * _MIXING_SPREAD)
+        return cls(tempo, mixing.astype(np.float32), sharpness)
+
+    def moving_as(self, signal: Signal, vigour: float) -> Signal:
+        signal = _sampled(signal, np.arange(0, signal.shape[1] - 0.5, self.tempo))
+        posture = uniform_filter1d(signal, 2 * RATE_HZ, axis=1)
+        smooth = uniform_filter1d(signal, _JOLT_SAMPLES, axis=1)
+        movement = smooth - posture + self.sharpness * (signal - smooth)
+        changed: Signal = posture + vigour * self.mixing @ movement
+        return changed
 
 
-def _strange(posture: Signal, random: np.random.Generator) -> Signal:
-    """Shaking, waving, exercises or a rough ride: too slow, too fast or too irregular for steps."""
-    time_s = np.arange(_STRANGE_S * RATE_HZ) / RATE_HZ
-    kind = random.integers(3)
-    if kind == 0:
-        waves = uniform_filter1d(
-            random.normal(size=(6, len(time_s))), round(2 ** random.uniform(0, 5)), axis=1
-        )
-    else:
-        rhythm_hz = np.exp(random.uniform(*np.log((0.15, 0.6) if kind == 1 else (3.8, 12))))
-        phase = 2 * np.pi * rhythm_hz * time_s + random.normal(0, 0.02, len(time_s)).cumsum()
-        shifts = random.uniform(0, 2 * np.pi, (2, 6, 1))
-        waves = np.sin(phase + shifts[0]) + random.uniform(0, 0.6, (6, 1)) * np.sin(2 * phase + shifts[1])
-    waves *= random.normal(size=(6, 1)) / waves.std(axis=1, keepdims=True)
-    shake_g = np.exp(random.uniform(*np.log((0.03, 0.3) if kind == 1 else (0.08, 1))))
-    swing = uniform_filter1d(waves[3:], RATE_HZ // 2, axis=1) * random.uniform(0, 0.6)  # radians
-    up = posture / (np.linalg.norm(posture) or 1) + random.normal(0, random.uniform(0, 1), 3)
-    gravity = Rotation.from_rotvec(swing.T).apply(up / np.linalg.norm(up)).T
-    return np.asarray(gravity + shake_g * waves[:3], np.float32)
+def _shifted(activity: str, upright: Signal, variety: float, random: np.random.Generator) -> Signal:
+    """The turn of a strap that slips, and of a body that rests rolled to one side."""
+    roll = random.normal(0, _ROLL_RADIANS) if activity in ("sitting", "lying") else 0
+    if activity == "lying" and random.random() < 0.4:
+        roll = random.normal(0, _TURNING_OVER_RADIANS)
+    slip = Rotation.from_rotvec(random.normal(0, variety * _SLIP_RADIANS, 3))
+    return np.asarray((slip * Rotation.from_rotvec(variety * roll * upright)).as_matrix(), np.float32)
 
 
-def _through_another_sensor(signal: Signal, random: np.random.Generator) -> Signal:
+def _through_another_sensor(signal: Signal, variety: float, random: np.random.Generator) -> Signal:
     axes = Rotation.random(rng=random).as_matrix() * random.choice([-1, 1])  # mirrored: the other limb
-    axes *= np.exp(random.normal(0, _GAIN_SPREAD, (3, 1)))
-    signal = axes.astype(np.float32) @ signal + random.normal(0, _OFFSET_G, (3, 1)).astype(np.float32)
+    axes *= np.exp(random.normal(0, variety * _GAIN_SPREAD, (3, 1)))
+    offsets_g = random.normal(0, variety * _OFFSET_G, (3, 1))
+    signal = axes.astype(np.float32) @ signal + offsets_g.astype(np.float32)
     if random.random() < 0.3:
         signal = signal.clip(-2, 2)
-    if random.random() < 0.3:  # a sensor of 15 to 35 Hz
-        step, length = RATE_HZ / random.uniform(15, 35), signal.shape[1]
+    if random.random() < 0.35 * variety:
+        step, length = RATE_HZ / random.uniform(*_SLOW_SENSOR_HZ), signal.shape[1]
+        if random.random() < 0.5:  # some filter before they sample, and some do not
+            signal = gaussian_filter1d(signal, step / 2, axis=1)
         signal = _sampled(_sampled(signal, np.arange(0, length, step)), np.arange(length) / step)
-    noise_g = np.exp(random.uniform(*np.log(_NOISE_G)))
+    if random.random() < 0.05 * variety:  # some loggers write zeros for what they missed
+        for start in random.integers(signal.shape[1], size=signal.shape[1] // (6 * RATE_HZ)):
+            signal[:, start : start + random.integers(RATE_HZ + 1)] = 0
+    noise_g = variety * log_uniform(*_NOISE_G, random)
     noisy: Signal = signal + (random.random(signal.shape, np.float32) - 0.5) * np.float32(noise_g * 12**0.5)
     return noisy
 

@@ -1,178 +1,152 @@
 """The default recipe: for people, straps and sensors that the model has never met."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from sensewalk.errors import InputError
 from sensewalk.formats.window_table import UNKNOWN
 from sensewalk.learning.compiler import compile_model
 from sensewalk.learning.export import Fitted, Head, build_model
 from sensewalk.learning.graph import Array
-from sensewalk.learning.motion.augment import STRANGE, outing
-from sensewalk.learning.motion.features import describe_outing, gait_feature_names, window_starts
+from sensewalk.learning.motion.examples import OUTING_S, Examples, joined, least_cadence, make_examples
+from sensewalk.learning.motion.features import gait_feature_names
 from sensewalk.learning.motion.network import fit_network
-from sensewalk.learning.motion.wearings import RATE_HZ, Wearing, activity_at
+from sensewalk.learning.motion.wearings import RATE_HZ, Wearing
+from sensewalk.support.parallel import parallel_map
 from sensewalk_edge.core import heads
 from sensewalk_edge.core.model import Model
 from sensewalk_edge.core.motion import gait, gait_features, posture
 from sensewalk_edge.runtime.onnx_model import ModelInfo
 
-LAYERS = {"position": (56, 24), "activity": (64, 32), "posture": (80, 32)}
+LAYERS = {"position": (56, 24), "activity": (64, 32), "posture": (96, 32)}
 
-_OUTING_S = 300
-_MOST_S = 480_000
-_UPRIGHT_WHEN_SEATED = ("upperarm", "head", "shin")
+_MOST_S = 1_300_000  # of made-up outings
+_UPRIGHT_WHEN_SEATED = ("chest", "waist", "upperarm", "head", "shin")
 _UNCALIBRATED = [0, 12, 25, 38, 50, 62, 75, 88, 100]
-
-# By a label's name, the lowest cadence to expect of it, in steps a minute. Other activities have no steps.
-_LEAST_CADENCES = {r"run|jog|sprint": 110, r"walk|stair|hik|stroll|climb|hill": 66}
 
 
 @dataclass
-class Examples:
-    """The windows of made-up outings."""
+class Lesson:
+    """What one head learns from."""
 
     rows: Array
-    states: Array
-    windows: pd.DataFrame  # opens_outing, activity, position
+    labels: Array
+    weights: Array
+    names: list[str]  # of all the labels that it can give
+
+    @property
+    def codes(self) -> Array:
+        return np.asarray(pd.Index(self.names).get_indexer(pd.Index(self.labels)))
 
 
 class DefaultRecipe:
-    """Remembers each wearing's examples, which the folds and the final model share."""
+    """Holds each wearing's examples, which the folds and the final model share."""
 
     reuses = 4  # made-up seconds for each real one
+    variety = 1.0
 
     def __init__(self, wearings: Sequence[Wearing], seed: int = 0) -> None:
         real_s = sum(wearing.samples for wearing in wearings) / RATE_HZ
-        # Each wearing gets as many outings as any other, so that no long recording or large set prevails.
-        self._outings = max(2, round(min(_MOST_S, self.reuses * real_s) / _OUTING_S / len(wearings)))
-        self._random = np.random.default_rng(seed)
+        # Each wearing gets as many outings as any other, so that no long recording prevails.
+        outings = max(2, round(min(_MOST_S, self.reuses * real_s) / OUTING_S / len(wearings)))
         self._seed = seed
-        self._made: dict[Wearing, Examples] = {}
-        self._extremes: Array = np.zeros((2, 0))  # of each feature, over the windows of all heads
-        self._typical: dict[str, dict[str, list[int]]] = {}
-
-    def examples(self, wearings: Sequence[Wearing]) -> Examples:
-        for wearing in wearings:
-            if wearing not in self._made:
-                self._made[wearing] = make_examples(wearing, self._outings, self._random)
-        return joined([self._made[wearing] for wearing in wearings])
+        self._make = partial(make_examples, outings=outings, variety=self.variety, seed=seed)
+        made = parallel_map(self._make, wearings, "Making up outings", prefer="by_pace")
+        self._made = {wearing.checksum: each for wearing, each in zip(wearings, made, strict=True)}
 
     def fit(self, wearings: Sequence[Wearing]) -> Fitted:
-        examples = self.examples(wearings)
-        rows, moving = examples.rows, examples.states > posture.STILL
-        activity, position = (examples.windows[kind].to_numpy(str) for kind in ("activity", "position"))
+        examples = joined([self._made.get(wearing.checksum) or self._make(wearing) for wearing in wearings])
+        rows, windows = examples.rows, examples.windows
+        activity, position = (windows[kind].to_numpy(str) for kind in ("activity", "position"))
         activities = self._labels("activity", np.append(activity, UNKNOWN))
         if len(set(activities) - {UNKNOWN}) < 2:
             raise InputError(
                 "Training needs at least two activities, each labelled for 4 s or more at a stretch. "
                 "Add recordings, or adapt the shipped model with --personalise."
             )
-        fitted = {}
-        self._extremes = np.array([rows.min(axis=0), rows.max(axis=0)])
+        fitted, typical = {}, {}
+        extremes = np.array([rows.min(axis=0), rows.max(axis=0)])
+
+        def teach(name: str, lesson: Lesson) -> None:
+            width = lesson.rows.shape[1]
+            network = self._network(name, lesson, extremes[:, :width])
+            fitted[name] = Head(network, range(width), lesson.names)
+            typical[name] = self._typical_inputs(name, lesson)
+
         placed = (examples.states >= posture.WALKING) & (position != "")
         if len(positions := self._labels("position", position[placed])) > 1:
-            fitted["position"] = self._head("position", rows[placed], position[placed], positions)
-            rows = with_beliefs(examples, fitted["position"], self._seed)
-            self._extremes = np.column_stack([self._extremes, *[[0, heads.CERTAIN]] * len(positions)])
-        own = moving & (activity != "")
-        fitted["activity"] = self._head("activity", rows[own], activity[own], activities)
-        own = ~moving & (activity != "")
-        postures = _with_lent_postures(rows[own], activity[own], position[own], positions)
-        fitted["posture"] = self._head("posture", *postures, activities)
-        info = describe_model(fitted)
-        info.training = {"typical_inputs": dict(self._typical)}
+            # Position takes no features from the past, since a device may be moved.
+            teach("position", _lesson(rows[placed, : posture.WINDOW_FEATURES], position[placed], positions))
+            rows = _with_beliefs(examples, fitted["position"], self._seed)
+            extremes = np.column_stack([extremes, *[[0, heads.CERTAIN]] * len(positions)])
+
+        moving = (examples.states > posture.STILL) & (activity != "")
+        lesson = _lesson(rows[moving], activity[moving], activities)
+        lesson.weights *= _rarity(windows["data_set"].to_numpy(str)[moving])
+        teach("activity", lesson)
+
+        still = (examples.states <= posture.STILL) & (activity != "")
+        postures = _with_lent_postures(rows[still], activity[still], position[still], positions)
+        teach("posture", _lesson(*postures, activities))
+
+        info = _describe(fitted)
+        info.training = {"typical_inputs": typical}
         return Fitted(info, fitted, rows)
 
     def _labels(self, kind: str, found: Array) -> list[str]:
         return sorted(set(pd.unique(found).tolist()) - {""})
 
-    def _head(self, name: str, rows: Array, labels: Array, names: list[str]) -> Head:
-        if not len(rows):  # trained on movement alone, say, a model calls all rest unknown
-            low, high = self._extremes
-            rows, labels = self._random.uniform(low, high, (1000, len(low))), np.full(1000, UNKNOWN)
-        width = head_inputs(name, rows.shape[1])
-        rows = rows[:, :width]
-        codes = pd.Index(names).get_indexer(labels)
-        weights = np.bincount(codes)[codes] ** -0.5  # rare labels count for more, but not for as much
-        network = fit_network(
-            rows, codes, weights, self._extremes[:, :width], (*LAYERS[name], len(names)), self._seed
-        )
-        self._typical[name] = typical_inputs(rows, labels)
-        return Head(network, range(width), names)
+    def _network(self, name: str, lesson: Lesson, extremes: Array) -> Pipeline:
+        if not len(lesson.rows):  # trained on movement alone, say, a model calls all rest unknown
+            low, high = extremes
+            rows = np.random.default_rng(self._seed).uniform(low, high, (1000, len(low)))
+            lesson = _lesson(rows, np.full(len(rows), UNKNOWN), lesson.names)
+        layers = (*LAYERS[name], len(lesson.names))
+        return fit_network(lesson.rows, lesson.codes, lesson.weights, extremes, layers, self._seed)
+
+    def _typical_inputs(self, name: str, lesson: Lesson) -> dict[str, list[int]]:
+        """Each label's mean input. Personalising rehearses them, so as not to forget what it is not shown."""
+        return {
+            str(label): np.rint(lesson.rows[lesson.labels == label].mean(axis=0)).astype(int).tolist()
+            for label in np.unique(lesson.labels)
+        }
 
 
-def typical_inputs(rows: Array, labels: Array) -> dict[str, list[int]]:
-    """Each label's mean input. Personalising rehearses them, so as not to forget what it is not shown."""
-    return {
-        str(label): np.rint(rows[labels == label].mean(axis=0)).astype(int).tolist()
-        for label in np.unique(labels)
-    }
+def _lesson(rows: Array, labels: Array, names: list[str]) -> Lesson:
+    return Lesson(rows, labels, _rarity(labels), names)
 
 
-def make_examples(wearing: Wearing, outings: int, random: np.random.Generator) -> Examples:
-    described, activities = [], []
-    size = gait_features.WINDOW_SAMPLES
-    for _ in range(outings):
-        bouts = outing(wearing, _OUTING_S, random)
-        counts = np.concatenate([bout.counts for bout in bouts])
-        described.append(describe_outing(counts))
-        activities.append(activity_at(bouts, window_starts(len(counts), size) + size // 2))
-    rows, states = (np.concatenate(part) for part in zip(*described, strict=True))
-    labels = np.concatenate(activities)
-    windows = {
-        "opens_outing": np.concatenate([np.arange(len(each)) == 0 for each in activities]),
-        "activity": np.where(labels == STRANGE, UNKNOWN, labels),
-        "position": np.where(labels == STRANGE, "", wearing.position),
-    }
-    return Examples(rows, states, pd.DataFrame(windows))
-
-
-def joined(parts: Sequence[Examples]) -> Examples:
-    states = np.concatenate([part.states for part in parts])
-    windows = pd.concat([part.windows for part in parts], ignore_index=True)
-    windows["activity"] = _without_pauses(windows["activity"], states <= posture.STILL)
-    return Examples(np.concatenate([part.rows for part in parts]), states, windows)
-
-
-def _without_pauses(activities: "pd.Series[str]", still: Array) -> "pd.Series[str]":
-    """People label a whole run as running, traffic lights included."""
-    paused = still & (pd.Series(still).groupby(activities).transform("mean") < 0.5)
-    on_foot = activities.isin([label for label in activities.unique() if least_cadence(label)])
-    standing = "standing" if (activities == "standing").any() else ""
-    return activities.mask(paused, "").mask(paused & on_foot, standing)
-
-
-def least_cadence(activity: str) -> int:
-    return next((least for words, least in _LEAST_CADENCES.items() if re.search(words, activity)), 0)
-
-
-def head_inputs(name: str, width: int) -> int:
-    """A head takes the first so many features. Position takes none from the past, since a device may move."""
-    return posture.WINDOW_FEATURES if name == "position" else width
+def _rarity(kinds: Array) -> Array:
+    """Weights by which rare kinds count for more, but not for as much as common ones."""
+    codes = pd.factorize(kinds)[0]
+    return np.asarray(np.bincount(codes)[codes] ** -0.5)
 
 
 def _with_lent_postures(
     rows: Array, labels: Array, position: Array, positions: list[str]
 ) -> tuple[Array, Array]:
-    """Arms, heads and shins lean much as chests do, so those that nobody sat with borrow the chest's."""
+    """Trunks, upper arms, heads and shins lean much alike, so those that nobody sat with borrow postures."""
+    alike = [name for name in _UPRIGHT_WHEN_SEATED if name in positions]
+    lenders = [name for name in alike if "sitting" in labels[position == name]]
+    borrowers = [name for name in alike if name not in lenders]
     all_rows, all_labels = [rows], [labels]
-    for number, borrower in enumerate(_UPRIGHT_WHEN_SEATED):
-        if {"chest", borrower} <= set(positions) and "sitting" not in labels[position == borrower]:
-            lent = np.flatnonzero(position == "chest")[number :: len(_UPRIGHT_WHEN_SEATED)]
-            pair = [posture.OWN_FEATURES + positions.index(name) for name in ("chest", borrower)]
+    for lender in lenders:
+        for number, borrower in enumerate(borrowers):
+            lent = np.flatnonzero(position == lender)[number :: 2 * len(borrowers)]
+            pair = [posture.OWN_FEATURES + positions.index(name) for name in (lender, borrower)]
             all_rows.append(swapped := rows[lent])
             swapped[:, pair] = swapped[:, pair[::-1]]
             all_labels.append(labels[lent])
     return np.concatenate(all_rows), np.concatenate(all_labels)
 
 
-def describe_model(fitted: dict[str, Head]) -> ModelInfo:
+def _describe(fitted: dict[str, Head]) -> ModelInfo:
     settings: dict[str, Any] = {f"{name}_confidence": _UNCALIBRATED for name in ("position", "activity")}
     if "activity" in fitted:
         settings["least_cadence"] = [least_cadence(label) for label in fitted["activity"].labels or ()]
@@ -187,10 +161,12 @@ def describe_model(fitted: dict[str, Head]) -> ModelInfo:
     )
 
 
-def with_beliefs(examples: Examples, position: Head, seed: int) -> Array:
+def _with_beliefs(examples: Examples, position: Head, seed: int) -> Array:
     """The rows, and after each the belief about position that the device would hold by then."""
     rows = np.pad(examples.rows, ((0, 0), (0, len(position.labels or ()))))
-    proto, info = build_model(describe_model({"position": position}), {"position": position}, rows[:100])
+    proto, info = build_model(
+        _describe({"position": position}), {"position": position}, rows[:: len(rows) // 2000 + 1]
+    )
     head = heads.Head(Model(compile_model(proto.graph, info)), "position")
     random = np.random.default_rng(seed)
     for members in np.split(np.arange(len(rows)), np.flatnonzero(examples.windows["opens_outing"])[1:]):

@@ -20,8 +20,11 @@ def gait_feature_names(positions: Sequence[str] = ()) -> list[str]:
     names += [f"{row}_{part}" for row in _ROWS for part in _SHAPE + _OCTAVES]
     names += [f"slope_{part}" for part in _SHAPE]
     names += [f"level_log_power_{third}" for third in ("start", "middle", "end")]
-    names += [f"{row}_repeat_{eighths}_8" for row in _ROWS[:4] for eighths in (1, 2, 4, 8)]
+    names += ["gravity"]
+    names += [f"{row}_repeat_{eighths}_8" for row in _ROWS[:4] for eighths in (4, 8)]
     names += [f"vertical_with_forward_{eighths}_8" for eighths in range(-3, 5)]
+    names += [f"{row}_with_sideways_{eighths}_8" for row in _ROWS[:2] for eighths in range(-1, 3)]
+    names += [f"{row}_log_harmonic_{number}" for number in range(1, 7) for row in _ROWS[:3]]
     names += [
         f"{row}_{lag_ms}ms_after_{trigger}_peak"
         for trigger in ("magnitude", "forward")
@@ -30,7 +33,7 @@ def gait_feature_names(positions: Sequence[str] = ()) -> list[str]:
     ]
     names += ["tilt", "log_tilt", "lean", "own_lean", "turn"]
     names += [f"reference_{part}" for part in ("steadiness", "intensity", "stride", "log_weight")]
-    return [*names, "drop"] + [f"belief_{position}" for position in positions]
+    return [*names, "recent_intensity", "drop"] + [f"belief_{position}" for position in positions]
 
 
 def window_starts(samples: int, size: int) -> NDArray[np.intp]:

@@ -1,6 +1,7 @@
 """Small dense networks, trained to hold on other people and to survive 8-bit weights unchanged."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.neural_network import MLPClassifier
@@ -10,16 +11,24 @@ from sklearn.preprocessing import StandardScaler
 from sensewalk.learning.compiler import weight_steps
 from sensewalk.learning.graph import Array, Network
 
-_EPOCHS = 16
-_LEAST_STEPS = 1500  # little data gets more epochs
+_EPOCHS = 10
+_MOST_SHOWN_ROWS = 2_000_000
+_STAGES = 16  # of the learning rate
 _BATCH = 256
-_LEARNING_RATE = 3e-3
-_DECAY = 0.1
+_DECAY = 0.2
 _INPUT_NOISE = 0.15  # standard deviations
 # A feature that was steady in training must not explode later, nor pass the device's limit of 32.
 _REACH = 30  # standard deviations
 _LEAST_DEVIATION = 4.0  # counts
 _NEW_INPUT_DEVIATION = 10_000  # such an input is a probability, which counts to 32768
+
+
+class Pace(NamedTuple):
+    learning_rate: float
+    least_shown_rows: int  # so little data gets more epochs
+
+
+_FROM_SCRATCH = Pace(3e-3, 400_000)
 
 
 def fit_network(
@@ -61,24 +70,23 @@ def restored(stored: Network, inputs: int, classes: int) -> Pipeline:
 
 
 def keep_training(
-    model: Pipeline, rows: Array, labels: Array, weights: Array, seed: int, rate: float = _LEARNING_RATE
+    model: Pipeline, rows: Array, labels: Array, weights: Array, seed: int, pace: Pace = _FROM_SCRATCH
 ) -> Pipeline:
     """Adam on noisy inputs, at a rate that falls to nothing."""
     scaler, network = model[0], model[-1]
     inputs = (rows.astype(np.float32) - scaler.mean_.astype(np.float32)) / scaler.scale_.astype(np.float32)
     weights = (weights / weights.mean()).astype(np.float32)
     random = np.random.default_rng(seed)
-    passes = -(-_LEAST_STEPS * _BATCH // (_EPOCHS * len(rows)))
+    shown = int(np.clip(_EPOCHS * len(rows), pace.least_shown_rows, _MOST_SHOWN_ROWS))
     network.set_params(batch_size=_BATCH, shuffle=False)
-    for epoch in range(_EPOCHS):
-        order = random.permutation(len(rows) * passes) % len(rows)
+    for stage, order in enumerate(np.array_split(random.permutation(shown) % len(rows), _STAGES)):
         noisy = random.random((len(order), rows.shape[1]), np.float32)
         noisy -= 0.5
         noisy *= _INPUT_NOISE * 12**0.5
         noisy += inputs[order]
         # partial_fit reads the rate only when it makes its optimiser, and has no public way to change it.
         vars(network).pop("_optimizer", None)
-        network.set_params(learning_rate_init=rate * (1 - epoch / _EPOCHS) ** 2)
+        network.set_params(learning_rate_init=pace.learning_rate * (1 - stage / _STAGES) ** 2)
         network.partial_fit(noisy, labels[order], sample_weight=weights[order])
         for layer in network.coefs_:
             layer[np.abs(layer) < 1e-6] = 0  # dead weights decay into denormals, which are very slow

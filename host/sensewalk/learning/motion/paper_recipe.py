@@ -12,11 +12,9 @@ from sensewalk.errors import InputError
 from sensewalk.learning.export import Fitted, Head
 from sensewalk.learning.graph import Array
 from sensewalk.learning.motion.features import describe_as_paper, paper_feature_names, window_starts
-from sensewalk.learning.motion.wearings import RATE_HZ, Wearing
+from sensewalk.learning.motion.wearings import POSTURES, RATE_HZ, Wearing
 from sensewalk_edge.core.motion import paper_features
 from sensewalk_edge.runtime.onnx_model import ModelInfo
-
-STATIC_ACTIVITIES = ("lying", "sitting", "standing")
 
 _MOST_WINDOWS = 60_000
 _DEVICE_TREES = 8
@@ -63,7 +61,7 @@ class Cascade:
         self.next: dict[str, dict[str, str]] = {"position": {}, "activity": {}}
 
     def fit(self, windows: Windows) -> "Cascade":
-        level = np.where(np.isin(windows.activity, STATIC_ACTIVITIES), "static", "dynamic")
+        level = np.where(np.isin(windows.activity, POSTURES), "static", "dynamic")
         self._fit_stage("level", windows.rows, level)
         for kind, given, labels in (
             ("position", level, windows.position),

@@ -3,34 +3,35 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from sensewalk.errors import ModelError
-from sensewalk.learning.export import Fitted, Head
+from sensewalk.learning.export import Fitted
 from sensewalk.learning.graph import Array, Network, read_head
 from sensewalk.learning.models import ModelRef, read_model
-from sensewalk.learning.motion.default_recipe import DefaultRecipe, head_inputs, typical_inputs
-from sensewalk.learning.motion.network import keep_training, restored
+from sensewalk.learning.motion.default_recipe import DefaultRecipe, Lesson
+from sensewalk.learning.motion.network import Pace, keep_training, restored
 from sensewalk.learning.motion.wearings import Wearing
 from sensewalk_edge.core.motion import posture
 
-_LEARNING_RATE = 1e-3
+_GENTLY = Pace(3e-4, 100_000)
 _REHEARSED_ROWS = 400  # for each label
 _REHEARSAL_SPREAD = 0.6  # standard deviations
-_REHEARSAL_WEIGHT = 0.3
+_REHEARSAL_WEIGHT = 1.0  # against all the new examples
 
 
 class PersonalRecipe(DefaultRecipe):
     reuses = 16
+    variety = 0.4
 
     def __init__(self, base: ModelRef, wearings: Sequence[Wearing], seed: int = 0) -> None:
-        super().__init__(wearings, seed)
         proto, self._base = read_model(base)
         if self._base.features != posture.FEATURES:
             raise ModelError(
                 f"{base} was not made by this version's default motion recipe, so it cannot be personalised."
             )
         self._graph = proto.graph
+        super().__init__(wearings, seed)
 
     def fit(self, wearings: Sequence[Wearing]) -> Fitted:
         fitted = super().fit(wearings)
@@ -43,31 +44,30 @@ class PersonalRecipe(DefaultRecipe):
         known = self._base.heads[kind].labels if kind in self._base.heads else []
         return known + [label for label in super()._labels(kind, found) if label not in known]
 
-    def _head(self, name: str, rows: Array, labels: Array, names: list[str]) -> Head:
+    def _network(self, name: str, lesson: Lesson, extremes: Array) -> Pipeline:
         if name not in self._base.heads:
-            return super()._head(name, rows, labels, names)
+            return super()._network(name, lesson, extremes)
         stored = read_head(self._graph, name)
         assert isinstance(stored, Network)
-        width = head_inputs(name, rows.shape[1])
-        network = restored(stored, width, len(names))
-        rows = rows[:, :width]
-        typical = {
-            label: mean + [0] * (width - len(mean))
-            for label, mean in self._base.training["typical_inputs"][name].items()
-        }
-        self._typical[name] = typical_inputs(rows, labels) | typical
-        if len(rows):
-            rehearsed = np.repeat(list(typical.values()), _REHEARSED_ROWS, axis=0).astype(float)
-            rehearsed += self._random.normal(0, _REHEARSAL_SPREAD * network[0].scale_, rehearsed.shape)
-            codes = pd.Index(names).get_indexer(labels)
-            weights = (len(codes) / len(set(codes)) / np.bincount(codes)[codes]) ** 0.5
-            share = _REHEARSAL_WEIGHT * len(rows) / len(rehearsed)
-            keep_training(
-                network,
-                np.concatenate([rows, rehearsed]),
-                np.concatenate([codes, network.predict(rehearsed)]),
-                np.concatenate([weights, np.full(len(rehearsed), share)]),
-                self._seed,
-                _LEARNING_RATE,
-            )
-        return Head(network, range(width), names)
+        network = restored(stored, lesson.rows.shape[1], len(lesson.names))
+        if not len(lesson.rows):
+            return network
+        rehearsed = np.repeat(list(self._remembered(name, lesson).values()), _REHEARSED_ROWS, axis=0)
+        rehearsed = np.random.default_rng(self._seed).normal(rehearsed, _REHEARSAL_SPREAD * network[0].scale_)
+        share = _REHEARSAL_WEIGHT * lesson.weights.sum() / len(rehearsed)
+        return keep_training(
+            network,
+            np.concatenate([lesson.rows, rehearsed]),
+            np.concatenate([lesson.codes, network.predict(rehearsed)]),
+            np.concatenate([lesson.weights, np.full(len(rehearsed), share)]),
+            self._seed,
+            _GENTLY,
+        )
+
+    def _typical_inputs(self, name: str, lesson: Lesson) -> dict[str, list[int]]:
+        return super()._typical_inputs(name, lesson) | self._remembered(name, lesson)
+
+    def _remembered(self, name: str, lesson: Lesson) -> dict[str, list[int]]:
+        """The old model's typical inputs, with no belief in any new position."""
+        typical = self._base.training["typical_inputs"].get(name, {})
+        return {label: mean + [0] * (lesson.rows.shape[1] - len(mean)) for label, mean in typical.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import pandas as pd
@@ -13,7 +14,7 @@ from sensewalk.learning.motion import validation
 from sensewalk.learning.motion.scores import Score, score
 from sensewalk.learning.motion.trial import trial
 from sensewalk.learning.motion.wearings import Wearing
-from sensewalk.support.progress import track
+from sensewalk.support.parallel import parallel_map
 
 
 class Recipe(Protocol):
@@ -32,7 +33,7 @@ class Scores:
 
 def blob_of(fitted: Fitted) -> bytes:
     """For a trial alone, so checked on few rows."""
-    proto, info = build_model(fitted.info, fitted.heads, fitted.rows[:: len(fitted.rows) // 200 + 1])
+    proto, info = build_model(fitted.info, fitted.heads, fitted.rows[:: len(fitted.rows) // 2000 + 1])
     return compile_model(proto.graph, info)
 
 
@@ -46,11 +47,12 @@ def held_out_folds(wearings: Sequence[Wearing], folds: int) -> tuple[str, list[v
 
 def cross_validate(recipe: Recipe, folds: Sequence[validation.Fold]) -> pd.DataFrame:
     """The trials of all folds, in one table."""
-    tables = [
-        trial(blob_of(recipe.fit(fold.training)), fold.test)
-        for fold in track(folds, "Scoring on held-out data", len(folds))
-    ]
+    tables = parallel_map(partial(_held_out_trial, recipe), folds, "Scoring on held-out data")
     return pd.concat([table.assign(fold=at) for at, table in enumerate(tables)], ignore_index=True)
+
+
+def _held_out_trial(recipe: Recipe, fold: validation.Fold) -> pd.DataFrame:
+    return trial(blob_of(recipe.fit(fold.training)), fold.test)
 
 
 def scores_of(table: pd.DataFrame, held_out: str) -> Scores:

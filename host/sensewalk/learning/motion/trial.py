@@ -9,7 +9,7 @@ import pandas as pd
 
 from sensewalk.formats.window_table import window_table
 from sensewalk.learning.motion.augment import turned
-from sensewalk.learning.motion.default_recipe import least_cadence
+from sensewalk.learning.motion.examples import least_cadence
 from sensewalk.learning.motion.hindsight import HindsightPipeline
 from sensewalk.learning.motion.wearings import RATE_HZ, Bout, Wearing, activity_at
 from sensewalk_edge.core.pipelines import load_pipeline

@@ -18,6 +18,7 @@ from sensewalk_edge.core.streams import ACCELERATION
 
 RATE_HZ = ACCELERATION.rate_hz
 UNNAMED = "(unnamed)"
+POSTURES = ("lying", "sitting", "standing")
 
 _SHORTEST_S = 15  # so that a third of it, held out, still fills a window
 
@@ -51,6 +52,14 @@ class Wearing:
     @property
     def activities(self) -> list[str]:
         return sorted({bout.activity for bout in self.bouts} - {""})
+
+    @property
+    def checksum(self) -> int:
+        """The same for a copy in another process."""
+        checksum = zlib.crc32(repr((self.data_set, self.position, self.continuous)).encode())
+        for bout in self.bouts:
+            checksum = zlib.crc32(bout.counts.tobytes(), zlib.crc32(bout.activity.encode(), checksum))
+        return checksum
 
     @property
     def samples(self) -> int:
