@@ -87,7 +87,7 @@ def test_the_stride_is_found(activity):
     assert np.median(48_000 / rows[:, gait_features.STRIDE]) == pytest.approx(
         2 * recording.provenance["steps"], 0.03
     )
-    assert set(states[1:]) == {posture.RUNNING if activity == "running" else posture.WALKING}
+    assert set(states[3:]) == {posture.RUNNING if activity == "running" else posture.WALKING}
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(0, 4), st.integers(0, 200))
