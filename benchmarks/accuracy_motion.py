@@ -1,4 +1,4 @@
-"""The figures of models/motion.md. It trains the default recipe eleven times: about ten processor minutes."""
+"""The figures of models/motion.md. It trains the default recipe twelve times: about ten processor minutes."""
 
 import sys
 import tempfile
@@ -139,12 +139,11 @@ def moved_and_unworn(models, table):
                 moved = [*turned([pocket], random), *turned([part_of(hand, 0, 0.4)], random)]
                 logged = trial(model.blob, [replace(wearing, continuous=True, bouts=moved)])
                 moved_s = len(pocket.counts) / RATE_HZ
-                after = logged[logged["end_s"] > moved_s].set_index("position")["end_s"] + LATE_S - moved_s
-                left, named = after[after.index != "thigh"], after[after.index == "forearm"]
-                delays_s.append({"noticed": left.min(), "named": named.min()})
-    for what, delays in pd.DataFrame(delays_s).fillna(np.inf).items():
-        in_time = f"{(delays <= 60).sum()} of {len(delays)}"
-        print(f"Pocket to hand is {what} after a median of {delays.median():.0f} s; {in_time} within 60 s")
+                after = logged[(logged["end_s"] > moved_s) & (logged["position"] == "forearm")]
+                delays_s.append(after["end_s"].min() + LATE_S - moved_s)
+    delays = pd.Series(delays_s).fillna(np.inf)
+    in_time = f"{(delays <= 60).sum()} of {len(delays)}"
+    print(f"Pocket to hand: median {delays.median():.0f} s; {in_time} within 60 s")
     resting = table[table["true_activity"].isin(POSTURES)]
     print(f"Resting people taken for a table: {(resting['position'] == 'not_worn').mean():.1%} of windows")
 
@@ -180,7 +179,7 @@ def personalising(models):
 
 def left_out_sets(recipe, wearings):
     """Returns the model that has not seen DSADS."""
-    names = ["dsads", "realworld", "selfback", "hapt"]
+    names = ["dsads", "realworld", "selfback", "hapt", "forth_trace"]
     folds = [
         Fold([w for w in wearings if w.data_set != name], [w for w in wearings if w.data_set == name])
         for name in names

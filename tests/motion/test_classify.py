@@ -55,14 +55,15 @@ def test_any_rate_and_rotation_give_the_same_labels(real, rate_hz):
     assert windows["position"].iloc[-1] == "chest"
 
 
+@pytest.mark.parametrize("hindsight", [False, True])
 @pytest.mark.parametrize("turned", [False, True])
-def test_a_move_from_pocket_to_hand_is_noticed_within_a_minute(real, turned):
+def test_a_move_from_pocket_to_hand_and_back_is_noticed_within_a_minute(real, turned, hindsight):
     pocket, hand = real("walking", "thigh"), real("walking", "forearm")
     if not turned:  # the hardest case: gravity stays where it was
         hand = Rotation.align_vectors(pocket.mean(axis=0), hand.mean(axis=0))[0].apply(hand)
-    windows = classify([recording_of(np.concatenate([pocket, pocket, pocket, hand]))])
-    assert set(windows.query("60 < start_s < 260")["position"]) == {"thigh"}
-    assert set(windows.query("start_s > 270 + 53")["position"]) == {"forearm"}
+    windows = classify([recording_of(np.concatenate([*[pocket] * 5, hand, pocket]))], hindsight=hindsight)
+    assert set(windows.query("60 < start_s < 440 or start_s > 540 + 53")["position"]) == {"thigh"}
+    assert set(windows.query("450 + 53 < start_s < 530")["position"]) == {"forearm"}
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from sensewalk.formats.labelled import read_labelled
 from sensewalk.learning.export import build_model
 from sensewalk.learning.models import read_model
 from sensewalk.learning.motion.default_recipe import DefaultRecipe
+from sensewalk.learning.motion.examples import least_cadence
 from sensewalk.learning.motion.paper_recipe import PaperRecipe
 from sensewalk.learning.motion.scores import confidence_knots, macro_f1
 from sensewalk.learning.motion.training import blob_of, held_out_folds
@@ -76,6 +77,25 @@ def test_a_name_in_another_case_is_the_same_person():
     wearings = to_wearings([replace(recording, participant=name) for name in ("P01", "p01")])
     assert {wearing.participant for wearing in wearings} == {"P01"}
     assert held_out_folds(wearings, 3)[0] == "unseen stretches of the same people"
+
+
+def test_a_copy_under_another_name_is_refused():
+    recording = synthetic_recording([("walking", 20), ("running", 20)])
+    with pytest.raises(InputError, match="A and B have the same recording"):
+        to_wearings([replace(recording, participant=name) for name in "AB"])
+
+
+def test_the_moment_before_a_position_is_marked_is_no_wearing():
+    recording = synthetic_recording([("walking", 20), ("running", 20)])
+    position, *activities = recording.marks
+    (wearing,) = to_wearings([replace(recording, marks=[*activities, replace(position, time_s=2)])])
+    assert wearing.position == "thigh"
+
+
+def test_only_labels_that_name_a_gait_have_steps():
+    gaits = {"brisk_walk": 66, "uphill": 66, "stairs_down": 66, "trail_running": 110}
+    others = ["waiting_at_crosswalk", "chilling", "sitting_on_stairs", "on_sidewalk", "brunch"]
+    assert {label: least_cadence(label) for label in [*gaits, *others]} == gaits | dict.fromkeys(others, 0)
 
 
 def test_evaluate_knows_short_training_recordings_and_their_wearer(tmp_path):

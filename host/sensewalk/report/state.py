@@ -48,8 +48,9 @@ def _add_headline(page: Page, study: StateStudy, sequences: Sequences) -> None:
     )
     page.callout(_verdict(study))
     recalls = ", ".join(f"{share:.0%} of {label}" for label, share in study.recalls.items())
+    ways = counted(len(study.search.candidates), "way")
     page.paragraph(
-        f"For each person in turn, the best of {len(study.search.candidates)} ways to classify was chosen "
+        f"For each person in turn, the best of {ways} to classify was chosen "
         "by leave-one-subject-out validation among the other people, and only then tried on that person. "
         f"It recognised {recalls} sequences. Scaling and feature selection were fitted inside each fold."
     )

@@ -45,6 +45,7 @@ class PositionTracker:
         if self.windows & 1 == 0:  # windows overlap by half, so every other one says nearly as much
             self.head.predict(features)
         floor = _RUNNING_FLOOR if state == posture.RUNNING else _POSITION_FLOOR
+        self.smoother.decide(0)  # for the support of the newest windows, whatever the lag
         moved = state == posture.MOVED or (
             state == posture.WALKING and self.smoother.support() < _LEAST_SUPPORT
         )

@@ -16,8 +16,12 @@ from sensewalk_edge.core.motion import gait_features, posture
 
 OUTING_S = 300
 
-# By a label's name, the lowest cadence to expect of it, in steps a minute. Other activities have no steps.
-_LEAST_CADENCES = {r"run|jog|sprint": 110, r"walk|stair|hik|stroll|climb|hill": 66}
+# By how a word of its label begins, an activity's lowest cadence in steps a minute. The first match counts.
+_LEAST_CADENCES = {
+    "sit|stand|lying|wait|rest": 0,
+    "run|jog|sprint": 110,
+    "walk|hik|stroll|climb|(up|down)?(stair|hill)": 66,
+}
 
 
 @dataclass
@@ -65,4 +69,6 @@ def _without_pauses(activities: "pd.Series[str]", still: Array) -> "pd.Series[st
 
 
 def least_cadence(activity: str) -> int:
-    return next((least for words, least in _LEAST_CADENCES.items() if re.search(words, activity)), 0)
+    """0 for an activity with no steps."""
+    matches = (least for words, least in _LEAST_CADENCES.items() if re.search(f"(^|_)({words})", activity))
+    return next(matches, 0)

@@ -97,7 +97,20 @@ def to_wearings(recordings: Iterable[Recording], relabel: Mapping[str, str] | No
         raise InputError(
             "The recordings hold no acceleration with activity labels. Label or mark them first."
         )
+    # A scrap, such as the moment before a position is marked, would count as much as a whole wearing.
+    wearings = [wearing for wearing in wearings if wearing.samples >= _SHORTEST_S * RATE_HZ]
+    _refuse_shared_signals(wearings)
     return wearings
+
+
+def _refuse_shared_signals(wearings: Sequence[Wearing]) -> None:
+    """A copy under another name would pass for an unseen person."""
+    owners: dict[int, str] = {}
+    for wearing in wearings:
+        if (owner := owners.setdefault(wearing.checksum, wearing.participant)) != wearing.participant:
+            raise InputError(
+                f"{owner} and {wearing.participant} have the same recording. Leave one copy out."
+            )
 
 
 def person_of(recording: Recording) -> str:
