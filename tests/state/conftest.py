@@ -5,7 +5,7 @@ from sensewalk.workflows.analyze_state import analyze_state
 from support.state import write_cohort
 
 
-@pytest.fixture(scope="package", autouse=True)
+@pytest.fixture(scope="module", autouse=True)
 def one_process():
     """Starting workers would take longer than these small tables do."""
     with joblib.parallel_config(backend="sequential"):
@@ -18,7 +18,8 @@ def sheet(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def model(sheet, one_process):
+def model(sheet):
     path = sheet.with_name("state.onnx")
-    analyze_state(sheet, classifiers=["LDA"], selections=["PPG+EDA"], permutations=0, export=path)
+    with joblib.parallel_config(backend="sequential"):
+        analyze_state(sheet, classifiers=["LDA"], selections=["PPG+EDA"], permutations=0, export=path)
     return path
