@@ -18,7 +18,7 @@ from sensewalk_edge.core.streams import ACCELERATION, TICKS_PER_SECOND, WEARABLE
 
 Counts = NDArray[np.uint16]
 
-# The motion models know rates down to 15 Hz. This lets a logger's 12.5 Hz through, jitter and all.
+# The motion models know rates down to 12 Hz. This lets a logger's 12.5 Hz through, jitter and all.
 _SLOWEST_MOTION_HZ = 11
 _BLOCK_SAMPLES = 8192
 _CHUNK_SAMPLES = 1 << 14  # keeps a day's temporary arrays small
