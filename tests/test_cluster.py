@@ -18,7 +18,9 @@ import soundfile
 from distributed import Client
 
 from sensewalk.errors import InputError
+from sensewalk.learning.synthetic_motion import synthetic_volunteers
 from sensewalk.support.parallel import cluster, parallel_map
+from sensewalk.workflows.train_motion import train_motion
 from support.places import rated_photos, tiny_encoder
 from support.sounds import RATE_HZ, modulated, noise
 from support.state import write_cohort
@@ -112,6 +114,14 @@ def test_images_are_embedded_and_audio_is_measured_on_the_cluster(scheduler, cli
     for name in ("analyses.places.encoder.Encoder.embed", "signals.sound.Measurement.batches"):
         monkeypatch.setattr(f"sensewalk.{name}", lambda *_: pytest.fail("It was done here."))
     assert run("there", "--scheduler", scheduler) == expected
+
+
+@pytest.mark.slow
+def test_motion_folds_on_the_cluster_give_the_same_model_and_scores(scheduler, tmp_path):
+    volunteers = synthetic_volunteers(3, ["thigh"])
+    here = train_motion(volunteers, tmp_path / "model.onnx")
+    with cluster(scheduler):
+        assert train_motion(volunteers, tmp_path / "model.onnx") == here
 
 
 def test_a_cluster_gives_the_same_windows_also_after_losing_a_worker(
