@@ -11,12 +11,12 @@ from sklearn.pipeline import Pipeline
 
 from sensewalk.errors import InputError
 from sensewalk.formats.window_table import UNKNOWN
-from sensewalk.learning.compiler import compile_model
-from sensewalk.learning.export import Fitted, Head, build_model
+from sensewalk.learning.export import Fitted, Head
 from sensewalk.learning.graph import Array
 from sensewalk.learning.motion.examples import OUTING_S, Examples, joined, least_cadence, make_examples
 from sensewalk.learning.motion.features import gait_feature_names
 from sensewalk.learning.motion.network import fit_network
+from sensewalk.learning.motion.training import blob_of
 from sensewalk.learning.motion.wearings import RATE_HZ, Wearing
 from sensewalk.support.parallel import parallel_map
 from sensewalk_edge.core import heads
@@ -164,10 +164,8 @@ def _describe(fitted: dict[str, Head]) -> ModelInfo:
 def _with_beliefs(examples: Examples, position: Head, seed: int) -> Array:
     """The rows, and after each the belief about position that the device would hold by then."""
     rows = np.pad(examples.rows, ((0, 0), (0, len(position.labels or ()))))
-    proto, info = build_model(
-        _describe({"position": position}), {"position": position}, rows[:: len(rows) // 2000 + 1]
-    )
-    head = heads.Head(Model(compile_model(proto.graph, info)), "position")
+    alone = {"position": position}
+    head = heads.Head(Model(blob_of(Fitted(_describe(alone), alone, rows))), "position")
     random = np.random.default_rng(seed)
     for members in np.split(np.arange(len(rows)), np.flatnonzero(examples.windows["opens_outing"])[1:]):
         tracker = gait.PositionTracker(head, lag=0)

@@ -32,7 +32,7 @@ class Scores:
 
 
 def blob_of(fitted: Fitted) -> bytes:
-    """For a trial alone, so checked on few rows."""
+    """For use within training, so checked on few rows."""
     proto, info = build_model(fitted.info, fitted.heads, fitted.rows[:: len(fitted.rows) // 2000 + 1])
     return compile_model(proto.graph, info)
 
