@@ -6,8 +6,11 @@ from sensewalk.analyses.soundscape.workflow import analyze_soundscape as analyze
 from sensewalk.analyses.state.live_state import estimate_state as estimate_state
 from sensewalk.analyses.state.train_state import train_state as train_state
 from sensewalk.analyses.state.workflow import analyze_state as analyze_state
+from sensewalk.analyses.urban.for_paper.workflow import supplement as supplement
 from sensewalk.analyses.urban.power import power as power
+from sensewalk.analyses.urban.what_if.workflow import what_if as what_if
 from sensewalk.analyses.urban.workflow import analyze_arousal as analyze_arousal
+from sensewalk.console.workflow import serve as serve
 from sensewalk.errors import DeviceError as DeviceError
 from sensewalk.errors import InputError as InputError
 from sensewalk.errors import MissingExtraError as MissingExtraError

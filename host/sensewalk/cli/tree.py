@@ -10,9 +10,10 @@ from sensewalk.cli.waiting import with_waiting
 COMMANDS_BY_HEADING = {
     "Try it": "demo example simulate",
     "Prepare": "init power key train evaluate",
-    "In the field": "devices flash diagnose calibrate check start live mark stop sync erase shutdown",
+    "In the field": "serve devices flash diagnose calibrate check start live mark stop sync erase shutdown",
     "Afterwards": (
-        "import clocks merge status restore report offsets relabel fuse analyze places export withdraw"
+        "import clocks merge status restore report offsets relabel fuse analyze what-if places "
+        "supplement export withdraw"
     ),
     "On a file": "inspect map classify activity eda heart sound streets isovist",
 }
