@@ -16,10 +16,14 @@ PALETTE = (
     *("#882255", "#999933", "#44aa99"),
 )
 GREY = "#b8bec6"  # unknown, missing, or a baseline
+INK = "#1c2430"  # text and axes. A dark page makes it light, so text on a coloured cell is "black" or "white"
+FAINT = "#e2e5e9"  # buildings, and bands behind the data
+WATER, PARK = "#cfe4f3", "#dcebd5"
 PAGE_WIDTH_IN = 9.5
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
+    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -27,12 +31,15 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "text.parse_math": False,  # users' labels may hold dollar signs
 }
+# Text stays text in a saved figure, so that it can be searched and edited. Publishers refuse Type 3 fonts.
+_SAVING: dict[Any, Any] = {"svg.fonttype": "none", "pdf.fonttype": 42, "svg.hashsalt": "sensewalk"}
 _style_lock = threading.RLock()  # matplotlib has one style for all threads, and a Dask worker may have many
 
 
 class _SharedStyleFigure(Figure):
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        with _style_lock:  # ticks are made only now, and would take the style that another thread has set
+        # Ticks are made only now, and would take the style that another thread has set.
+        with _style_lock, matplotlib.rc_context(_SAVING):
             super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:

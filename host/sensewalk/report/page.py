@@ -1,8 +1,6 @@
 """One HTML file that opens offline. Every piece of text is escaped."""
 
-import base64
-import io
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -14,8 +12,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sensewalk.formats.output import write_table
+from sensewalk.report.rendering import rendered
 from sensewalk.report.tables import laid_out
-from sensewalk.support.files import StrPath, replacing, write_bytes
+from sensewalk.support.files import StrPath, replacing
 from sensewalk.support.outputs import files_folder, renewing
 from sensewalk.support.spelling import for_command_line
 
@@ -32,12 +31,34 @@ templates = jinja2.Environment(
 
 @dataclass
 class Page:
-    """A report, built from top to bottom."""
+    """A report, built from top to bottom.
+
+    An analysis calls `finding`, shows its main figure and then the detail, and ends with `methods` and
+    `replication`. It names every figure and table, and is written `with_files`.
+    """
 
     title: str
     subtitle: str = ""
     blocks: list[Block] = field(default_factory=list)
     attachments: dict[str, Callable[[Path], object]] = field(default_factory=dict)
+
+    def finding(self, sentence: str, *, how_sure: Sequence[str], left_out: Sequence[str]) -> None:
+        """The opening of a report: its answer in a plain sentence, how sure it is, and who was left out."""
+        self.blocks.append(
+            {"kind": "finding", "text": sentence, "how_sure": list(how_sure), "left_out": list(left_out)}
+        )
+
+    def methods(self, paragraphs: Sequence[str]) -> None:
+        """A section that says what was done, which is also saved as text to quote from."""
+        self.section("Methods")
+        for text in paragraphs:
+            self.paragraph(text)
+        plain = "\n\n".join(map(for_command_line, paragraphs)) + "\n"
+        self.blocks.append({"kind": "downloads", "name": "methods", "files": {"txt": plain.encode()}})
+
+    def replication(self, paper: str) -> None:
+        """Begin the last section, which repeats a paper's analyses. `paper` is as "Ojha et al. (2019)"."""
+        self.section(f"Replication of {paper}")
 
     def section(self, heading: str) -> None:
         self.blocks.append({"kind": "section", "text": heading, "anchor": f"part-{len(self.blocks)}"})
@@ -68,26 +89,26 @@ class Page:
         caption: str = "",
         *,
         name: str = "",
+        saved: pd.DataFrame | None = None,
         folded: str = "",
         links: dict[str, str] | None = None,
     ) -> None:
-        """A table; one with a `name` can also be saved as CSV. One that is `folded` opens from that line.
+        """A table; one with a `name` has a CSV file to download. One that is `folded` opens from that line.
 
+        The file holds `saved`, if given: all the rows, as plain numbers, with units in the columns' names.
         `links` gives the pages of names that stand in cells, alone or between commas.
         """
-        saved = {"name": name, "table": table} if name else {}
+        file = {"name": name, "table": table if saved is None else saved} if name else {}
         options = {"caption": caption, "folded": folded, "links": links or {}}
-        self.blocks.append({"kind": "table", **laid_out(table), **options, **saved})
+        self.blocks.append({"kind": "table", **laid_out(table), **options, **file})
 
     def figure(self, figure: Figure, caption: str, *, name: str = "") -> None:
-        """A figure; one with a `name` can also be saved as SVG."""
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
-        encoded = base64.b64encode(svg.getvalue()).decode()
-        self.blocks.append({"kind": "figure", "svg_base64": encoded, "caption": caption, "name": name})
+        """A figure; one with a `name` has SVG, PDF and PNG files to download, and a layout for phones."""
+        drawn = rendered(figure, with_files=bool(name))
+        self.blocks.append({"kind": "figure", "caption": caption, "name": name, **drawn})
 
     def attach(self, name: str, table: pd.DataFrame) -> None:
-        """A table that is saved as CSV with the page's files, and not shown."""
+        """A table that is not shown. It is saved as CSV, and listed at the foot of the page."""
         self.attach_file(f"{name}.csv", lambda path: write_table(table, path))
 
     def attach_file(self, name: str, write: Callable[[Path], object]) -> None:
@@ -99,32 +120,41 @@ class Page:
         self.blocks.append({"kind": "included", "make": make})
 
     def write(self, path: StrPath, *, with_files: bool = False) -> Path:
-        """Write the page and, `with_files`, its named figures and tables in a folder beside it."""
+        """Write the page and, `with_files`, its downloads in a folder beside it, which is renewed."""
         target = Path(path)
         with (
             replacing(target) as scratch,
             renewing(files_folder(target)) if with_files else nullcontext() as files,
         ):
-            self._html(files).dump(str(scratch), encoding="utf-8")
+            self._html(files, files_folder(target).name).dump(str(scratch), encoding="utf-8")
             if files:
                 for name, write in self.attachments.items():
                     write(files / name)
         return target
 
-    def _html(self, files: Path | None) -> jinja2.environment.TemplateStream:
+    def _html(self, files: Path | None, folder: str) -> jinja2.environment.TemplateStream:
         return templates.get_template("page.html").stream(
             title=self.title,
             subtitle=self.subtitle,
             sections=[block for block in self.blocks if block["kind"] == "section"],
             blocks=self._all_blocks(files),
+            folder=folder if files else "",
+            attachments=sorted(self.attachments),
+            # The title heads each printed sheet. In a style sheet, only escapes keep it text.
+            css_title="".join(f"\\{ord(letter):06x}" for letter in self.title),
             version=version("sensewalk"),
         )
 
     def _all_blocks(self, files: Path | None) -> Iterator[Block]:
         for own in self.blocks:
             for block in own["make"]() if own["kind"] == "included" else [own]:
-                if files and block.get("name") and block["kind"] == "figure":
-                    write_bytes(files / f"{block['name']}.svg", base64.b64decode(block["svg_base64"]))
-                elif files and block.get("name"):
-                    write_table(block["table"], files / f"{block['name']}.csv")
+                if files and block.get("name"):
+                    _save(block, files)
                 yield block
+
+
+def _save(block: Block, folder: Path) -> None:
+    if block["kind"] == "table":
+        write_table(block["table"], folder / f"{block['name']}.csv")
+    for suffix, content in block.get("files", {}).items():
+        (folder / f"{block['name']}.{suffix}").write_bytes(content)

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from sensewalk.geo.places import local_metres
 from sensewalk.recording import Floats
-from sensewalk.report.figures import GREY, PALETTE, styled_figure
+from sensewalk.report.figures import FAINT, GREY, PALETTE, styled_figure
 
 if TYPE_CHECKING:  # needs the geo extra, which a map without buildings does not
     from sensewalk.geo.city_map import CityMap
@@ -69,7 +69,7 @@ def draw_base_map(axes: Axes, xy_m: Floats, city: "CityMap | None" = None) -> No
     axes.spines[:].set(visible=True, color=GREY)
     if city is not None and (rings := city.outlines(low, high)):
         outlines = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
-        axes.add_artist(PathPatch(outlines, facecolor="#e2e5e9", edgecolor=GREY, linewidth=0.3, zorder=0))
+        axes.add_artist(PathPatch(outlines, facecolor=FAINT, edgecolor=GREY, linewidth=0.3, zorder=0))
     bar_m = float(np.diff(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, 2 * half[0]))[0]) / 2
     left, bottom = low + 0.06 * half
     axes.plot([left, left + bar_m], [bottom, bottom], color="black", linewidth=2, solid_capstyle="butt")

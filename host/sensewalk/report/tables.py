@@ -10,6 +10,7 @@ import pandas as pd
 _MISSING = "–"
 _NUMBER = re.compile(r"[<+−-]? ?[\d,.]+(e-\d+)? ?%?|–")
 _MOST_DECIMALS = 4
+_UNITS = {"s": "s", "m": "m", "percent": "%", "db": "dB"}  # by the last word of a column's name
 
 
 def laid_out(table: pd.DataFrame) -> dict[str, Any]:
@@ -23,7 +24,8 @@ def laid_out(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _heading(name: str) -> str:
-    return re.sub(r"_([sm])$", r" (\1)", name).replace("_", " ")
+    stem, _, last = name.rpartition("_")
+    return (f"{stem} ({_UNITS[last]})" if stem and last in _UNITS else name).replace("_", " ")
 
 
 def _texts(column: pd.Series) -> list[str]:

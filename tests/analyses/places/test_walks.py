@@ -135,4 +135,4 @@ def test_a_studys_buildings_are_drawn_under_their_own_city_alone(study, model, t
     places.index([tmp_path / "here", tmp_path / "far"], study=study.folder, encoder=tiny)
     page = places.map_preference(model, study=study.folder).page.read_text()
     figures = [base64.b64decode(each) for each in re.findall(r'base64,([^"]+)', page)]
-    assert sum(b"fill: #e2e5e9" in figure for figure in figures) == 1
+    assert sum(b' style="fill: #e2e5e9' in figure for figure in figures) == 1
