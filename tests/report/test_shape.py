@@ -10,7 +10,6 @@ from sensewalk.report.figures import styled_figure
 from sensewalk.report.page import Page
 from support.reports import PHONE, check_shape, opened, opening, smallest_text_px
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph 7")
 
 

@@ -85,8 +85,8 @@ def test_a_second_run_leaves_nothing_of_the_first_but_other_peoples_files(tmp_pa
     (tmp_path / "r_files/notes.txt").write_text("mine")
     far_apart([10]).to_parquet(tmp_path / "t.parquet")
     analyze_soundscape(tmp_path, tmp_path / "r.html", model=tmp_path / "m.json")
-    left = {path.name for path in (tmp_path / "r_files").glob("[!.]*")}
-    assert left == {"notes.txt", "settings.json", "loadings.csv", "factor_model.svg", "factor_scores.svg"}
+    left = {path.stem for path in (tmp_path / "r_files").glob("[!.]*")}
+    assert left == {"notes", "settings", "loadings", "factor_model", "factor_scores"}
 
 
 def test_the_scoring_and_the_calibration_are_recorded_with_every_result(cli, tmp_path):

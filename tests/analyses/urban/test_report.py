@@ -82,9 +82,7 @@ def test_figures_and_tables_come_as_files(result):
         "walk_b_P_1_b",
     }
     linked = set(re.findall(r'href="report_files/(.*?)"', result.report.read_text()))
-    assert linked == {
-        path.name for path in result.files.iterdir() if not path.name.startswith(("walk_", "."))
-    }
+    assert linked == {path.name for path in result.files.iterdir() if not path.name.startswith(".")}
     for name in figures:
         assert ElementTree.parse(result.files / f"{name}.svg").getroot().tag.endswith("svg")
     assert pd.read_csv(result.files / "rep_tree_three_classes.csv")["class"].tolist() == ["HA", "LA", "N"] * 2
