@@ -30,33 +30,20 @@ Samples = tuple[Floats, Floats]  # times in seconds, and values that the caller 
 UNMAPPED = "unmapped"
 _MOST_SHOWN = 32  # of such a recording's channels, as an EEG cap's would fill the memory
 
-# Recorders spell units out.
-_UNIT_SPELLINGS = {
-    "volts?": "V",
-    "millivolts?": "mV",
-    "microvolts?": "uV",
-    "microsiemens?|(u|micro)mhos?": "uS",
-    "kilo?ohms?": "kohm",
-    "(deg(rees?)?|o)?c(elsius)?": "C",
-    "(deg(rees?)?|o)?f(ahrenheit)?": "F",
-    "(beats|b)(per)?min(ute)?": "bpm",
-    "milliseconds?|msec": "ms",
-    "seconds?|sec": "s",
-    "percent": "%",
-    "met(er|re)s?": "m",
-    "counts?|adc|adu|au": RAW,
-}
+_COUNTS = re.compile("counts?|adc|adu|au")  # as units
 # What recorders call a signal, where a table's heading would not.
 _OTHER_LABELS = {
-    "pleth(ysmogram|ysmograph)?": "ppg",
-    "skt": "skin_temperature",
+    "plet(h(ysmogram|ysmograph)?)?": "ppg",
+    "skt|temp(erature)?_skin": "skin_temperature",
     "sao2": "spo2",
     "pulse": "pulse_rate",
-    "e[ck]g_(v\\d|av[rlf]|ch(an(nel)?)?_?\\d+)|mlii|electrocardiogram": "ecg_1",
+    "e[ck]g_(v\\d|av[rlf]|ch(an(nel)?)?_?\\d+)|e[ck]g\\d_e[ck]g\\d|mlii|electrocardiogram": "ecg_1",
     "electrodermal_activity|galvanic_skin_response|scl?": "eda",
 }
 # An amplifier's model or a channel's number, as in "GSR100C", "ECGBIT0" and "EDA_1".
 _MODEL = re.compile(r"(bit(rev)?)?_?(\d+[a-z]?)?$")
+# A channel's number before its signal, or the place of its sensor after it, as in EDF+'s "SaO2 finger".
+_AROUND_THE_SIGNAL = re.compile(r"^\d+_|(_(left|right|finger|palm|hand|wrist|ear|chest|foot|toe|ankle))+$")
 _IS_DERIVED = re.compile("differen|deriv|phasic|integr|quality")
 _EVENT_LABELS = re.compile(r"(event_?)?mark(er)?s?|events?|trig(ger)?s?|status")
 _IN_ANY_UNIT = ("ecg", "ppg")
@@ -80,6 +67,7 @@ class Channel:
             return []
         labels = [title_and_unit(label)[0] for label in (self.label, *self.other_labels)]
         keys = [column_key(part) for label in labels for part in (label, re.split(" - |, ", label)[0])]
+        keys += [_AROUND_THE_SIGNAL.sub("", key) for key in keys]
         keys += [_MODEL.sub("", key) for key in keys]
         keys += [new for key in keys for old, new in _OTHER_LABELS.items() if re.fullmatch(old, key)]
         return list(dict.fromkeys(keys))
@@ -87,9 +75,8 @@ class Channel:
     def unit_for(self, name: str) -> str:
         """Its unit as the quantity `name` spells it; "" if it states none, or one that does not fit."""
         stated = self.unit or title_and_unit(self.label)[1]
-        spelled = (new for old, new in _UNIT_SPELLINGS.items() if re.fullmatch(old, unit_key(stated)))
         quantity = QUANTITIES[name]
-        if unit := next((unit for unit in (stated, *spelled) if unit and quantity.factor(unit)), ""):
+        if quantity.factor(unit := RAW if _COUNTS.fullmatch(unit_key(stated)) else stated):
             return unit
         return RAW if name in _IN_ANY_UNIT else "" if stated else quantity.assumed
 

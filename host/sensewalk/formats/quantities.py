@@ -12,11 +12,32 @@ from sensewalk.formats.tables.layout import column_key
 from sensewalk.measures import MEASURES
 from sensewalk.measures.table import RAW, RAW_RESISTANCE
 
+# Recorders and meters spell units out. Both sides are keys.
+_UNIT_SPELLINGS = {
+    "volts?": "v",
+    "m(illi)?volts?": "mv",
+    "(u|micro)volts?": "uv",
+    "(u|micro)(siemens?|mhos?)": "us",
+    "kilo?ohms?": "kohm",
+    "(deg(rees?)?|grad|o)?c(el[cs]ius)?": "c",
+    "(deg(rees?)?|o)?f(ahrenheit)?": "f",
+    "(beats|b)(per)?min(ute)?": "bpm",
+    "m(illi)?sec(ond)?s?": "ms",
+    "sec(ond)?s?": "s",
+    "percent|(pct)?rh": "pct",
+    "met(er|re)s?": "m",
+    "met(er|re)s?(per)?s(ec(ond)?)?": "ms",
+    "msec2": "ms2",
+    "degsec": "degs",
+    "kph|kmhr": "kmh",
+}
+
 
 @lru_cache(maxsize=1024)
 def unit_key(unit: str) -> str:
-    """One spelling for each unit: 'm/s²', 'm/s^2' and 'M/(S^2)' all give 'ms2'."""
-    return column_key(unit.replace("%", "pct")).replace("_", "")
+    """One spelling for each unit: 'm/s²', 'm/s^2' and 'M/(SEC^2)' all give 'ms2'."""
+    key = column_key(unit.replace("%", "pct")).replace("_", "")
+    return next((new for old, new in _UNIT_SPELLINGS.items() if re.fullmatch(old, key)), key)
 
 
 @dataclass(frozen=True)
@@ -62,7 +83,7 @@ class Quantity:
 
 
 _WIDE_BRACKETS = str.maketrans("\uff08\uff09", "()")  # as East Asian keyboards type them
-ZERO_POINTS = {"f": 32.0, "degf": 32.0, "k": 273.15}  # subtracted before the factor
+ZERO_POINTS = {"f": 32.0, "k": 273.15}  # subtracted before the factor
 RESISTANCES = ("kohm", "kohms", "ohm", "ohms", "rawresistance")  # as megaohms, their inverse is µS
 UNSCALED = ("raw", "rawresistance")
 
@@ -73,10 +94,7 @@ TIME = Quantity(
     "s",
     {
         "s": 1,
-        "sec": 1,
-        "seconds": 1,
         "ms": 1e-3,
-        "msecs": 1e-3,
         "us": 1e-6,
         "ns": 1e-9,
         "min": 60,

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
 
 from sensewalk.errors import InputError
 from sensewalk.formats.mapping import Mapping
@@ -44,6 +47,15 @@ _SENSOR_IN_FILE_NAME = {
     "magnetic_field": r"^magnet|(?<![a-z])magnetometer|^polar.*_magn\.",
 }
 
+# What makers write round a signal's name, or in place of the usual one, as patterns for a column's key.
+_MAKERS_SPELLINGS = {
+    r"^ch_\d+_|_lgr_s_n_.*": "",  # a HOBO logger's channel and serial number
+    "_gsr_conductance_cal$": "_gsr_skin_conductance_cal",  # Shimmer's
+    r"_ecgtohr(_\w+)?_cal$": "_ppgtohr_cal",
+    r"_ecg_ibi(_\w+)?_cal$": "_ppg_ibi_cal",
+}
+_DATE_AND_TIME = re.compile(r"\d+[-/.]\w+[-/.]\d+[ T,]+\d\d?:\d\d")
+
 # Units that an app's documents give and its headings do not, by the key of a quantity's first column.
 _IMPLIED_UNITS = {"gfx": "g", "wx": "rad/s", "bx": "uT", "attr_x": "m/s2"}
 
@@ -61,7 +73,33 @@ def table_format(keys: list[str]) -> str:
 
 
 def _written_unit(cells: Cells, at: int, quantity: Quantity) -> str:
-    return unit_in_heading(cells.keys[at], quantity) or cells.layout.units[at]
+    return unit_in_heading(_usual_key(cells.keys[at]), quantity) or cells.layout.units[at]
+
+
+@lru_cache(maxsize=1024)
+def _usual_key(key: str) -> str:
+    for spelling, usual in _MAKERS_SPELLINGS.items():
+        key = re.sub(spelling, usual, key)
+    return key
+
+
+def _dated_column(cells: Cells, free: list[int]) -> int | None:
+    """The one column that is headed as a time and holds a date with one, as "FORMATTED DATE_TIME" does."""
+    first_row = dict(enumerate(cells.layout.first_row))
+    dated = [at for at in free if "time" in cells.keys[at] and _DATE_AND_TIME.match(first_row.get(at, ""))]
+    is_of_people = any(re.match("participant|subject|walker", key) for key in cells.keys)
+    return dated[0] if len(dated) == 1 and not is_of_people else None
+
+
+def _unit_of_beats(cells: Cells, at: int) -> str:
+    """Seconds and milliseconds cannot be confused, and a breathing rate, which is also RR, fits neither."""
+    quantity = QUANTITIES["beat_interval"]
+    try:
+        values = next((column.numbers() for [column] in cells.batches([at])), np.empty(0))
+    except InputError:
+        return ""
+    level, (low, high) = np.median(given) if len(given := values[values > 0]) else 0, quantity.usual
+    return next((unit for unit in quantity.units if low <= quantity.converted(level, unit) <= high), "")
 
 
 def _check_one_unit(cells: Cells, names: list[str], quantity: Quantity) -> None:
@@ -78,10 +116,14 @@ def complete_mapping(
     taken = set(map(cells.place, columns.values()))
     free = [at for at in range(len(cells.names)) if at not in taken]
 
+    keys = list(map(_usual_key, cells.keys))
+
     def stated_unit(at: int, quantity: Quantity) -> str:
         unit = _written_unit(cells, at, quantity)
         if "°" in cells.names[at] and not unit and quantity.factor("deg"):
             return "deg"
+        if not unit and quantity is QUANTITIES["beat_interval"]:
+            return _unit_of_beats(cells, at)
         implied = _IMPLIED_UNITS.get(cells.keys[at], "")
         if len(quantity.roles) == 3 and table_format(cells.keys) == "Sensor Logger":
             implied = quantity.unit
@@ -91,7 +133,7 @@ def complete_mapping(
         roles = quantity.roles or {name: ""}
         for pattern in patterns if not any(role in columns for role in roles) else ():
             found = {
-                role: next((at for at in free if heading_matches(cells.keys[at], pattern, c, quantity)), None)
+                role: next((at for at in free if heading_matches(keys[at], pattern, c, quantity)), None)
                 for role, c in roles.items()
             }
             places = [at for at in found.values() if at is not None]
@@ -108,6 +150,9 @@ def complete_mapping(
 
     if not given.rate_hz:
         claim("time", TIME, TIME.headings, needs_unit=False)
+        if "time" not in columns and (dated := _dated_column(cells, free)) is not None:
+            columns["time"] = cells.names[dated]
+            free.remove(dated)
     named = next((s for s, pattern in _SENSOR_IN_FILE_NAME.items() if re.search(pattern, file_name)), None)
     toolbox = table_format(cells.keys) == "Physics Toolbox"
     for name, quantity in QUANTITIES.items():

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from datetime import datetime
 from functools import reduce
 from typing import Any
 
@@ -31,17 +32,21 @@ from sensewalk.formats.signal_tables.time_column import TimeColumn
 from sensewalk.formats.source import File
 from sensewalk.formats.tables.cells import Cells
 from sensewalk.formats.tables.column import Column
+from sensewalk.formats.tables.times import utc
 from sensewalk.formats.unread import unread
 from sensewalk.measures.table import ARBITRARY
 from sensewalk.recording import EVENT, Floats, Mark, Recording, Stream
 
 REORDER_S = 2.0  # loggers write rows out of turn by less than this; a clock that is reset jumps further
 
+_SHIMMER_ARRIVAL = "_system_timestamp_cal"
+
 TimeMender = Callable[[Floats, Recording], Floats]
 
 _OTHER_MEASURES = (
     "For a measure of your own, map the file with `measures={'NAME': 'place'}` (or body). "
-    "People's answers are not signals: give each row of those a participant, and a date with its time. "
+    "People's answers are not signals: give each row of those a participant, and a date with its time, "
+    "or map the columns that hold these. "
     "A known signal may only have an unusual heading. "
 )
 
@@ -64,11 +69,21 @@ def read_table_of_signals(file: File, context: Context) -> Recording:
         if context.is_kept and given.columns
         else complete_mapping(cells, file.name, given, context.declared)
     )
-    recording = read_signals(cells, mapping, context)
+    arrival = next((key for key in cells.keys if key.endswith(_SHIMMER_ARRIVAL)), None)
+    recording = read_signals(cells, mapping, context, used=[arrival] if arrival else [])
+    if arrival and recording.streams and not recording.start:
+        recording.start = _start_by_arrival(cells, arrival, recording)
     recording.notes += unread(
         cells.label, "sheet", cells.other_sheets, "To read a sheet, save it as a file of its own."
     )
     return recording
+
+
+def _start_by_arrival(cells: Cells, key: str, recording: Recording) -> datetime | None:
+    """The computer dates samples as they arrive, in bursts. So the sensor's clock still spaces them."""
+    [column] = next(cells.batches([cells.place(key)], logged=True))
+    first_s = min(float(stream.time_s[0]) for stream in recording.streams.values())
+    return next((utc(unix_ms / 1000 - first_s) for unix_ms in column.numbers() if unix_ms > 1e12), None)
 
 
 def read_signals(
@@ -152,12 +167,19 @@ def read_signals(
 
 def _is_list_of_beats(cells: Cells, mapping: Mapping) -> bool:
     """A chest strap's intervals need no time column, as each row follows the last by its own length."""
-    # Any other column may be the time.
-    is_all_known = len(mapping.columns) == sum(map(bool, cells.layout.names))
-    return is_all_known and set(mapping.columns) - {"heart_rate"} == {"beat_interval"}
+    if set(mapping.columns) - {"heart_rate"} != {"beat_interval"}:
+        return False
+    known, first_row = set(map(cells.find, mapping.columns.values())), dict(enumerate(cells.layout.first_row))
+    others = (at for at, name in enumerate(cells.layout.names) if name and at not in known)
+    return all(first_row.get(at, "").isalpha() for at in others)  # any other column may be the time
 
 
 def _check_complete(cells: Cells, mapping: Mapping, context: Context, *, has_signal: bool) -> None:
+    if cells.names == ["column_1"] and not has_signal:
+        raise NoSignalError(
+            f"{cells.label} is one column with no heading, so it does not say what it holds. "
+            + context.remedy("`columns={'beat_interval': 'column_1'}` (or another signal, and `rate_hz=HZ`)")
+        )
     wanted = []
     if "time" not in mapping.columns and not mapping.rate_hz and not _is_list_of_beats(cells, mapping):
         wanted.append(("time column (time_s)", "`columns={'time': NAME}` (or `rate_hz=HZ`)"))

@@ -63,7 +63,7 @@ class TimeColumn:
         self.notes: list[str] = []
         self._label, self._name, self._mapping, self._context = label, name, mapping, context
         self._is_clock: bool | None = None
-        self._zoned = "utc" in name.lower()
+        self._zoned = False
         self._dated: list[NDArray[np.bool_]] = []
 
     def parse(self, column: Column, dates: Column | None) -> Seconds:

@@ -15,7 +15,7 @@ from sensewalk.errors import InputError
 from sensewalk.formats.tables.layout import COMMA_THOUSANDS
 
 _LARGEST = 1e38  # of 32-bit floats
-_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_MISSING = re.compile(r"-*|\*+|na|#?n/a|nan|null|none")  # meters write -- or *** for no reading
 _POINT_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 # The system's allocator hands memory back between batches; Arrow's own holds on to it.
@@ -80,7 +80,7 @@ class Column:
 
     def _typed_number(self, at: int, cell: str) -> float:
         text = unicodedata.normalize("NFKC", cell).lower().replace("−", "-")
-        if text in _MISSING:
+        if _MISSING.fullmatch(text):
             return np.nan
         text = re.sub(r"(?<=\d)[ '’](?=\d{3}(?!\d))", "", text)
         whole, _, fraction = text.rpartition("," if text.rfind(",") > text.rfind(".") else ".")

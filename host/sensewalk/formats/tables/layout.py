@@ -22,7 +22,7 @@ COMMA_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[mnuµμ]?s|sec(onds?)?|min|h|hz|m?g|m/\(?s(\^?2|²)?\)?|m[²2]?|km/h|m?v|[km]?ohms?|bpm|dba?"
     r"|(°|deg(rees)?) ?[cf]?(/s)?|%|lu?x|k?pa|a\.u\.|[mµμu]g/m[³3]|-"
-    r"|pp[mb]|mph|knots|hpa|mb(ar)?|inhg|[\w#]+/c?m\^?[23²³]"
+    r"|celsius|fahrenheit|pp[mb]|mph|knots|hpa|mb(ar)?|inhg|[\w#]+/c?m\^?[23²³]"
     r"|no_units|ticks|degrees celsius|yyyy.*|local_flux",  # Shimmer's
     re.IGNORECASE,
 )
@@ -100,7 +100,7 @@ def find_layout(head: bytes, label: str, wanted: Collection[str] = ()) -> Layout
 
 
 def _shimmer_capture(split: "_Split", raw_lines: list[bytes]) -> Layout | None:
-    """ShimmerCapture heads a column with four rows: the device, the signal, CAL or UNCAL, and the unit."""
+    """ShimmerCapture heads a column with four rows: the device, the signal, its kind, and the unit."""
     filled = [at for at, row in enumerate(split.rows) if any(row)]
     kinds = next((n for n, at in enumerate(filled[2:-2], 2) if {"CAL", "UNCAL"} & set(split.rows[at])), None)
     if kinds is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
@@ -27,8 +27,10 @@ _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MOMENT = (
     r"(?i)^(?P<date>.*?)[ T_,]*"
     r"(?:(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+)|:(?P<ms>\d+))?)?"
-    r" ?(?P<half>[ap])?\.?(?:m\.?)? ?(?P<zone>Z|UTC|GMT)? ?(?P<offset>[-+]\d\d:?(?:\d\d)?)?)?$"
+    r" ?(?P<half>[ap])?\.?(?:m\.?)? ?(?P<zone>Z|UTC|GMT)? ?(?P<offset>[-+]\d\d?:?(?:\d\d)?)?)?$"
 )
+_ZONE_IN_HEADING = re.compile(r"(?i)(?:(?<!o)UTC|GMT) ?([-+]\d\d?:?(?:\d\d)?)?")  # but not "outcome"
+_ORDERS_IN_HEADING: dict[DateOrder, str] = {"day-first": r"dd\Wmm\Wyy", "month-first": r"mm\Wdd\Wyy"}
 
 
 def utc(unix_s: float) -> datetime:
@@ -41,11 +43,23 @@ class ClockTimes:
 
     seconds: Seconds  # NaN where the cell is empty
     dated: NDArray[np.bool_]
-    zoned: NDArray[np.bool_]  # the cell gave its offset, and `seconds` is UTC
+    zoned: NDArray[np.bool_]  # the cell or the heading gave its offset, and `seconds` is UTC
 
 
 def clock_times(column: Column, dates: DateOrder | None, remedy: Callable[[str], str]) -> ClockTimes:
-    """Parse a whole column. `remedy` turns an option into the sentence that tells how to give it."""
+    """Parse a whole column. `remedy` turns an option into the sentence that tells how to give it.
+
+    The heading may give what the cells do not, as in "Time (UTC+2)" and "Time (DD/MM/YYYY hh:mm)".
+    """
+    stated = (order for order, form in _ORDERS_IN_HEADING.items() if re.search(form, column.name.lower()))
+    times = _times_in_cells(column, dates or next(stated, None), remedy)
+    if not (zone := _ZONE_IN_HEADING.search(column.name.replace("−", "-"))):
+        return times
+    seconds = np.where(times.zoned, times.seconds, times.seconds - _offset_s(zone[1] or ""))
+    return replace(times, seconds=seconds, zoned=~np.isnan(seconds))
+
+
+def _times_in_cells(column: Column, dates: DateOrder | None, remedy: Callable[[str], str]) -> ClockTimes:
     stamps = column.cells if pa.types.is_timestamp(column.cells.type) else None
     text: Any = column.text() if stamps is None else None
     for zone in (None, "UTC") if stamps is None else ():
@@ -96,7 +110,8 @@ def _spelled_times(
 
 
 def _offset_s(offset: str) -> int:
-    digits = offset[1:].replace(":", "").ljust(4, "0")
+    digits = offset[1:].replace(":", "")
+    digits = digits.rjust(4, "0") if len(digits) > 2 else f"{digits:0>2}00"
     return (int(digits[:2]) * 3600 + int(digits[2:]) * 60) * (-1 if offset.startswith("-") else 1)
 
 

@@ -3,12 +3,14 @@
 import re
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 
 from sensewalk.errors import InputError
 from sensewalk.formats.mapping import Context, Mapping
 from sensewalk.formats.signal_tables.sensor_tables import read_sensor_table, read_sensor_tables
+from sensewalk.formats.signal_tables.signal_table import TimeMender
 from sensewalk.formats.signal_tables.time_column import POLAR_CLOCK, POLAR_EPOCH_S
 from sensewalk.formats.source import File, grouped
 from sensewalk.formats.tables.cells import Cells
@@ -16,6 +18,8 @@ from sensewalk.formats.tables.times import EPOCH
 from sensewalk.recording import Floats, Recording
 
 _PHONE_CLOCK = "phone_timestamp"
+_ARRIVAL_CLOCK = "phone_data_rx_timestamp"  # of an optical sensor's beats, in later versions of the app
+_ONE_BATCH_S = 0.1  # no heart beats this fast
 _CHEST_STRAP = re.compile(r"polar[ _]h(9|10)[ _]")  # the app names each file after its device
 _SENSOR = re.compile(r"_?(acc|gyro|magn|ppg|ppi|ecg|hr|rr)\.\w+$")
 _COLUMNS = {"ppg": "channel_0", "event": "marker_start_stop"}
@@ -23,7 +27,7 @@ _USED = (_PHONE_CLOCK, "timestamp_ms", "blocker")
 
 
 def _is_its(file: File) -> bool:
-    return bool(re.search(rb"phone[ _]timestamp", file.head[:300].lower()))
+    return bool(re.search(rb"phone[ _](data[ _]rx[ _])?timestamp", file.head[:300].lower()))
 
 
 def groups(files: list[File]) -> list[list[File]]:
@@ -46,19 +50,22 @@ def read(files: list[File], context: Context) -> Recording:
     behind = min((lag for file in files if (lag := _sensor_lag(file)) is not None), default=timedelta())
 
     def read_one(file: File) -> Recording:
-        cells = Cells(file, [_PHONE_CLOCK])
+        cells = Cells(file, [_PHONE_CLOCK, _ARRIVAL_CLOCK])
         columns = {role: key for role, key in _COLUMNS.items() if key in cells.keys}
-        columns["time"] = POLAR_CLOCK if POLAR_CLOCK in cells.keys else _PHONE_CLOCK
+        columns["time"] = next((k for k in (POLAR_CLOCK, _ARRIVAL_CLOCK) if k in cells.keys), _PHONE_CLOCK)
         if "event" in columns:
             return read_sensor_table(cells, file, in_zone, Mapping(columns=columns), marks_only=True)
-        on_phone = columns["time"] == _PHONE_CLOCK
+        menders: dict[str, TimeMender] = {
+            _PHONE_CLOCK: _in_row_order,
+            _ARRIVAL_CLOCK: partial(_before_arrival, cells),
+        }
         part = read_sensor_table(
             cells,
             file,
             replace(in_zone, clock_behind=behind),
             Mapping(columns=columns),
             used=_USED,
-            mend_time=_in_row_order if on_phone else None,
+            mend_time=menders.get(columns["time"]),
         )
         return _without_blocked_beats(part, cells)
 
@@ -77,6 +84,16 @@ def read(files: list[File], context: Context) -> Recording:
 def _in_row_order(time_s: Floats, _recording: Recording) -> Floats:
     """The app dates a batch of beats from when it arrived, so one batch may overlap the last."""
     return np.maximum.accumulate(time_s)
+
+
+def _before_arrival(cells: Cells, time_s: Floats, recording: Recording) -> Floats:
+    """All the beats of a batch have the time at which it arrived, which is about that of its last one."""
+    [interval_ms] = cells.numbers([cells.place("pp_interval_ms")])
+    if len(interval_ms := interval_ms[~np.isnan(interval_ms)]) == len(time_s):
+        ends = np.flatnonzero(np.diff(time_s, append=np.inf) > _ONE_BATCH_S)
+        last, running_s = np.repeat(ends, np.diff(ends, prepend=-1)), np.cumsum(interval_ms) / 1000
+        time_s = time_s[last] - (running_s[last] - running_s)
+    return _in_row_order(time_s, recording)
 
 
 def _sensor_lag(file: File) -> timedelta | None:
