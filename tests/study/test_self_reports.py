@@ -60,6 +60,30 @@ P1,,,31,Complete,,,,,,
 P1,Ema,1,,,2024-05-01 12:01:00,6,alone,47.4,8.5,Complete
 P1,Ema,2,,,2024-05-01 12:04:00,-2,,,,Complete
 """
+KOBO = """start;end;intro/participant;where;_where_latitude;_where_longitude;valence;company;_id;_uuid;\
+_submission_time
+2024-05-01T12:01:00.660+02:00;;P1;47.4 8.5 410 4;47.4;8.5;6;alone;1;collect:x;2024-05-01T18:00:00
+2024-05-01T12:04:00.120+02:00;;P1;;;;-2;;2;collect:x;2024-05-01T18:00:00
+"""
+ODK_TIME_OF_DAY = """SubmissionDate,today,time,pid,where-Latitude,where-Longitude,route,valence,company,KEY
+2024-05-02T18:00:00.000Z,2024-05-01,12:01:00.000+02:00,P1,47.4,8.5,47.123 8.1 0 0;47.2 8.2 0 0,6,alone,a
+2024-05-02T18:00:00.000Z,2024-05-01,12:04:00.000+02:00,P1,,,,-2,,b
+"""
+REDCAP_CONSENT = """record_id,consent_timestamp,last_name,email,phone,consent_complete,ema_timestamp,valence,\
+company,gps_lat,gps_lon,gps_accuracy,home_lat,home_lon,ema_complete
+P1,2024-05-01 11:00:00,Private,a@example.org,0790000000,2,2024-05-01 12:01:00,6,alone,47.4,8.5,4,47.123,8.1,2
+P1,,,,,,2024-05-01 12:04:00,-2,,,,,,,2
+"""
+IN_UTC = """participant,time_utc,location,valence,company
+P1,2024-05-01 10:01:00,"47.4, 8.5",6 - Very good,alone
+P1,2024-05-01 10:04:00,,-2,
+"""
+LONG_WITH_IDS = LONG.replace("Question;Answer", "question_id;response_value") + (
+    "P1;1.5.2024;12:04:07;Home;47.123 8.1;;\n"
+)
+LAYOUTS = [PLAIN, LONG, ODK, QUALTRICS, REDCAP, REDCAP_LABELS]
+LAYOUTS += [KOBO, ODK_TIME_OF_DAY, REDCAP_CONSENT, IN_UTC, LONG_WITH_IDS]
+LAYOUTS += [QUALTRICS.replace("IPAddress", "Q_RecaptchaScore").replace("Progress,D", "Q9_Browser,D", 1)]
 
 
 @pytest.fixture
@@ -85,7 +109,7 @@ def set_up(study, text):
     path.write_text(settings + text if text.startswith("[") else text + settings)
 
 
-@pytest.mark.parametrize("text", [PLAIN, LONG, ODK, QUALTRICS, REDCAP, REDCAP_LABELS], ids=range(6))
+@pytest.mark.parametrize("text", LAYOUTS, ids=range(len(LAYOUTS)))
 def test_every_layout_gives_the_same_reports(study, text):
     first, again = imported(study, text), imported(study, text)
     assert (first.format, first.outcome, again.outcome) == ("self-reports", "imported", "already there")
@@ -99,7 +123,19 @@ def test_every_layout_gives_the_same_reports(study, text):
         "company": ["alone", ""],
     }
     stored = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.is_file())
-    assert not any(secret in stored for secret in (b"192.0.2.1", b"example.org", b"Private", b"collect:x"))
+    secrets = (b"192.0.2.1", b"example.org", b"Private", b"collect:x", b"790000000", b"47.123")
+    assert not any(secret in stored for secret in secrets)
+
+
+def test_a_question_about_a_phone_is_no_phone_number(study):
+    imported(study, PLAIN.replace("valence", "phone").replace("company", "mood").replace("-2", "0"))
+    assert sw.self_reports(study)["phone"].tolist() == [6, 0]
+
+
+def test_a_slow_logger_in_a_persons_folder_is_not_taken_for_their_answers(study):
+    rows = "".join(f"{utc(NOON + 60 * at)},{at % 5}\n" for at in range(30))
+    result = imported(study, f"time,UV index\n{rows}", participant="P1")
+    assert result.outcome == "failed" and "For a measure of your own" in result.notes[0]
 
 
 def test_several_choices_are_not_read_as_a_decimal_number(study):

@@ -13,12 +13,17 @@ from sensewalk.formats.tables.column import Column
 from sensewalk.measures.circumplex import ATTRIBUTES, scale_point
 
 _SEVERAL_CHOICES = r"\d+( \d+)+"
+_LABELLED_POINT = re.compile(r"^([-+−]?\d+)(?:\s+[-–—=]\s+|\s*[=:(]\s*|\.\s+)[^\W\d].*", re.DOTALL)
 _NO_ANSWER = ("-", "na", "n/a", "#n/a", "nan", "null")
 
 
 def answers_in(question: str, column: Column) -> NDArray[Any]:
     """Floats, or else words with None for no answer. A stray word among numbers is an error."""
     cells = [None if (cell or "").lower() in _NO_ANSWER else cell for cell in column.text().to_pylist()]
+    # A scale's choices are often written as "7 - Very good", or only its two ends are.
+    points = [cell and _LABELLED_POINT.sub(r"\1", cell) for cell in cells]
+    if all(re.fullmatch(r"[-+−]?\d+", point) for point in points if point):
+        cells = points
     if question in ATTRIBUTES:
         cells = [cell and scale_point(cell) for cell in cells]
     given = [cell for cell in cells if cell]

@@ -32,12 +32,13 @@ PARTICIPANT = (
 TIME = ("timestamp", "time", "time_utc", "datetime", "date_time", "answered_at", "time_s", "start_time")
 TOOL_HEADINGS = (
     *("submissiondate", "key", "startdate", "enddate", "recordeddate", "responseid"),
+    "submission_time",
     *("record_id", "redcap_event_name", "redcap_repeat_instance", "redcap_survey_identifier"),
 )
 
 _ODK_SERVER = (
     *("submissiondate", "key", "submitterid", "submittername", "attachmentspresent", "attachmentsexpected"),
-    *("reviewstate", "deviceid", "edits", "formversion"),
+    *("reviewstate", "deviceid", "edits", "formversion", "submission_time"),
 )
 _ODK_RECORDS = (
     *("start", "end", "starttime", "endtime", "today", "deviceid", "subscriberid"),
@@ -47,7 +48,12 @@ _QUALTRICS_RECORDS = (
     *("startdate", "enddate", "status", "ipaddress", "progress", "duration_in_seconds", "finished"),
     *("recordeddate", "responseid", "recipientlastname", "recipientfirstname", "recipientemail"),
     *("externalreference", "externaldatareference", "locationlatitude", "locationlongitude"),
-    *("distributionchannel", "userlanguage"),
+    *("distributionchannel", "userlanguage", "responseset"),
+)
+# Its checks for fraud, and its questions of the types Timing and Meta Info.
+_QUALTRICS_TECHNICAL = re.compile(
+    r"q_(recaptcha|relevantid|duplicate|ballotbox|url|datapolicy).*"
+    r"|q.*_(first_click|last_click|page_submit|click_count|browser|version|operating_system|resolution)"
 )
 _QUALTRICS_TRIALS = r"(?i)1|2|8|9|12|17|.*(preview|test|spam).*"  # as codes or as words
 _REDCAP_RECORDS = r"redcap_.*|event_name|repeat_(instrument|instance)|survey_identifier|data_access_group"
@@ -66,7 +72,7 @@ class Form:
 
 def tool_of(keys: list[str]) -> str | None:
     """The survey tool whose export has these headings."""
-    if {"submissiondate", "key"} <= set(keys):
+    if {"submissiondate", "key"} <= set(keys) or {"submission_time", "uuid"} <= set(keys):  # or KoboToolbox
         return ODK
     if {"startdate", "enddate"} <= set(keys) and {"responseid", "recordeddate", "finished"} & set(keys):
         return QUALTRICS
@@ -117,23 +123,24 @@ def _plain(cells: Cells, columns: Columns) -> Form:
 
 
 def _odk(cells: Cells, named: list[tuple[str, Column]]) -> Form:
-    """A question's heading is the path of its groups, joined by hyphens."""
+    """A question's heading is the path of its groups, joined by hyphens.
+
+    KoboToolbox joins them by slashes, and begins the headings of its own columns with an underscore.
+    """
     own = [(key, column) for key, column in named if key not in _ODK_SERVER and column.name != "Status"]
+    own = [(key, column) for key, column in own if key != column_key(column.name) or column.name[0] != "_"]
     columns: Columns = {}
-    points: Columns = {}
-    names = [column_key(column.name.rpartition("-")[2]) for _, column in own]
+    names = [column_key(re.split("[-/]", column.name)[-1]) for _, column in own]
     for name, (key, column) in zip(names, own, strict=True):
-        if key != column_key(column.name):
+        if key != column_key(column.name):  # it is mapped
             columns[key] = column
-        elif "-" in column.name and name in ("latitude", "longitude", "altitude", "accuracy"):
-            points[key] = column
         else:
-            columns.setdefault(name if names.count(name) == 1 else key, column)
-    # A form may have several geopoints, of which the first that was ever filled counts.
-    filled = (key for key, column in points.items() if column.cells.null_count < len(column.cells))
-    if point := next((key.removesuffix("latitude") for key in filled if key.endswith("latitude")), None):
-        columns = {"lat": points[f"{point}latitude"]} | columns
-        columns = {"lon": points[f"{point}longitude"]} | columns if f"{point}longitude" in points else columns
+            is_part = name in ("latitude", "longitude", "altitude", "accuracy")  # of a geopoint
+            columns.setdefault(name if names.count(name) == 1 and not is_part else key, column)
+    # A field of the type `time` has no date.
+    day = next((columns[key] for key in ("date", "today", "start", "end") if key in columns), None)
+    if day and "time" in columns and matching(columns["time"], r"\d\d:\d\d.*").any():
+        columns["date"] = _with_cells(day, [cell and cell[:10] for cell in day.text().to_pylist()])
     if not (time := take(columns, "time", *TIME, "start", "starttime", "end", "endtime")):
         raise InputError(
             f"{cells.label} does not say when its forms were filled in: SubmissionDate is when they reached "
@@ -167,7 +174,8 @@ def _qualtrics(cells: Cells, columns: Columns) -> Form:
             columns[statement] = columns.pop(key)
 
     time = take(columns, "time") or columns["startdate"]
-    form = Form(time, {key: each for key, each in columns.items() if key not in _QUALTRICS_RECORDS})
+    asked = (key for key in columns if key not in _QUALTRICS_RECORDS)
+    form = Form(time, {key: columns[key] for key in asked if not _QUALTRICS_TECHNICAL.fullmatch(key)})
     form.time_zone = "UTC" if zone == "Z" else zone
     reference = take(columns, "externalreference", "externaldatareference")
     if (

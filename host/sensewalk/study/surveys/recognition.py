@@ -13,20 +13,20 @@ from sensewalk.formats.signal_tables.headings import complete_mapping
 from sensewalk.formats.source import File
 from sensewalk.formats.tables.cells import Cells
 from sensewalk.formats.tables.column import Column
-from sensewalk.geo.places import DEGREE_COLUMNS
 from sensewalk.measures.circumplex import ATTRIBUTES
 from sensewalk.study.sheets.headings import CHECKPOINT_HEADINGS, LABEL_HEADINGS, START_HEADINGS
 from sensewalk.study.surveys.layouts import PARTICIPANT, TIME, TOOL_HEADINGS, matching, take, tool_of
-from sensewalk.study.surveys.survey_table import ANSWER, OF_A_FIX, QUESTION, SPANS
+from sensewalk.study.surveys.positions import OF_A_FIX, coordinate_pairs
+from sensewalk.study.surveys.survey_table import ANSWER, QUESTION, SPANS
 
 _USUAL_QUESTIONS = (
     *ATTRIBUTES,
     *("valence", "arousal", "dominance", "stress", "mood", "affect", "happy", "happiness", "anxiety"),
     *("comfort", "safe", "safety", "annoyance", "thermal_sensation", "thermal_comfort"),
 )
-_POSITION = [key for pair in DEGREE_COLUMNS for key in pair]
 _SCALE_POINT = r"([-+−]?(\d|10)([.,]0+)?|(?i:na|n/a))?"
 _SHORTEST_INTERVAL_S = 20  # nobody answers the same questions more often, and most loggers are faster
+_FEWEST_TICKS = 10
 
 
 def open_survey(
@@ -79,15 +79,16 @@ def _holds_answers(
 
     columns = {key: column for key, column in zip(keys, batch, strict=True) if len(column.text().drop_null())}
     people, time = take(columns, *PARTICIPANT), take(columns, "time", *TIME, "date")
+    position = [key for pair in coordinate_pairs(keys) for key in pair]
     others = {
         key: column
         for key, column in columns.items()
-        if key not in (*_POSITION, "date") and not re.fullmatch(OF_A_FIX, key)
+        if key not in (*position, "date") and not re.fullmatch(OF_A_FIX, key)
     }
     if not time or not others:
         return False
     is_long = bool(held.intersection(QUESTION) and held.intersection(ANSWER))
-    if not held.isdisjoint(declared) or (is_long and "question" in held):
+    if not held.isdisjoint(declared) or (is_long and any(key.startswith("question") for key in held)):
         return True
     if not matching(time, r".*\d:\d\d.*|\d{10}(\d{3})?([.,]\d+)?").any():
         return False
@@ -106,7 +107,9 @@ def _holds_answers(
         return True
     if signals and len(signals) == len(others):
         return False
-    if people and not held.intersection(_POSITION):
+    if not people and len(intervals_s) >= _FEWEST_TICKS and intervals_s.nunique() == 1:
+        return False  # only a logger is so punctual
+    if people and not position:
         return is_long or bool(series["who"].duplicated().any())  # or else it lists the participants
     return any(matching(column, _SCALE_POINT).all() for column in others.values())
 

@@ -1,7 +1,7 @@
 """A table of self-reports, long or wide, as one row for each report."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +16,6 @@ from sensewalk.formats.tables.column import Column
 from sensewalk.formats.tables.layout import column_key
 from sensewalk.formats.tables.table import whole_columns
 from sensewalk.formats.tables.times import clock_times, local_to_unix, utc
-from sensewalk.geo.places import DEGREE_COLUMNS, without_lost_fixes
 from sensewalk.recording import Floats
 from sensewalk.study.surveys.answers import answers_in
 from sensewalk.study.surveys.layouts import (
@@ -26,26 +25,30 @@ from sensewalk.study.surveys.layouts import (
     Columns,
     Form,
     forms_in,
+    matching,
     take,
     tool_of,
 )
+from sensewalk.study.surveys.positions import holds_point, take_positions
 from sensewalk.support.spans import span_s
 from sensewalk.support.words import some
 
 Row = dict[str, str]  # with no entry for an empty cell
+Question = tuple[str, Column, Sequence[int]]  # its key, its answers, and the place of each in the table
 
-QUESTION, ANSWER = (
-    ("question", "item", "variable", "scale"),
-    ("answer", "response", "rating", "value", "score"),
-)
+_ASKED, _GIVEN = ("question", "item", "variable", "scale", "field"), ("answer", "response", "rating", "value")
+QUESTION = tuple(word + end for end in ("", "_name", "_label", "_text", "_code", "_id") for word in _ASKED)
+ANSWER = (*(word + end for end in ("", "_value", "_code", "_text") for word in _GIVEN), "score")
 PLACE = ("place", "place_name", "location", "location_id", "locationid", "site", "checkpoint")
 SPANS = {"describes": "", "span": "", "span_s": " s", "span_min": " min"}
-OF_A_FIX = (  # what a receiver gives beside the position
-    r"(gps_|horizontal_|vertical_)?"
-    r"(accuracy|altitude|elevation|ele|speed|bearing|course|heading|[hvp]dop|sat(ellite)?s)(_.*)?"
-)
 _ROLES = ("participant", "time", "date", "lon", "lat")
 _TAKEN = ("session", "source", "about", "participant", "time", "describes", "lon", "lat", "place")
+# An enrolment or consent form may be in the same export. Answers reach the windows and a full export.
+_IDENTIFIES = re.compile(
+    r"((first|last|full|given|family|sur|your|participant)_?)?name|(.*_)?(e_?mail|ip)(_?address)?"
+    r"|(.*_)?((tele)?phone|mobile)_?(number|no)|(tele)?phone|((home|street)_)?address|dob|date_of_birth"
+    r"|birth_?(date|day)|(.*_)?(signature|lat|latitude|lon|lng|longitude|easting|northing)"
+)
 _ONE_REPORT_S = 30  # in a long table, each answer may have a time of its own
 _FIRST_UNIX_S = 1e9
 
@@ -95,13 +98,27 @@ def _rows(
         else [participant] * len(form.time.rows)
     )
     unix_s, times = _times(form, take(columns, "date"), mapping, context)
-    about = {"describes": _spans(columns), **_positions(columns)}
+    is_long = bool(columns.keys() & QUESTION and columns.keys() & ANSWER)
+    asked = {key: columns.pop(key) for key in (*QUESTION, *ANSWER) if is_long and key in columns}
+    positions, other_positions = take_positions(columns)
+    about = {"describes": _spans(columns), **positions}
     if place := take(columns, *PLACE):
         about["place"] = place.text().to_pylist()
     if tool == QUALTRICS and cells.layout.separator != ";":
         columns = {key: _with_choices_apart(column) for key, column in columns.items()}
-    is_long = bool(columns.keys() & QUESTION and columns.keys() & ANSWER)
-    answers = _long_answers(cells, columns) if is_long else _wide_answers(columns, len(who))
+    private = list(other_positions)
+    answers: list[Row] = [{} for _ in who]
+    for key, column, places in (
+        _long_questions(cells, asked | columns) if is_long else _wide_questions(columns)
+    ):
+        if (_IDENTIFIES.fullmatch(key) and not _is_scale(column)) or holds_point(column):
+            private += [key] * bool(len(column.text().drop_null()))
+            continue
+        for at, text in _as_texts(key, column):
+            answers[places[at]][_question(key)] = text
+    if private:
+        cause = "may identify a person or reveal a place"
+        cells.notes.append(f"{cells.label}: left out, as it {cause}: {', '.join(private)}.")
 
     skipped = dict(form.skipped)
     if tool:  # a table that was typed can be corrected, and an export cannot
@@ -171,23 +188,6 @@ def _spans(columns: Columns) -> list[str | None]:
     return spans
 
 
-def _positions(columns: Columns) -> dict[str, list[str | None]]:
-    if not (pair := next((pair for pair in DEGREE_COLUMNS if set(pair) <= columns.keys()), None)):
-        return {}
-    given = [columns.pop(key) for key in pair]
-    lon, lat = without_lost_fixes(*(column.numbers() for column in given))
-    for column, degrees, limit in zip(given, (lon, lat), (180, 90), strict=True):
-        if (wrong := np.abs(degrees) > limit).any():
-            raise column.error(int(wrong.argmax()), "is not on the globe. Give it in decimal degrees.")
-    for key in [key for key in columns if re.fullmatch(OF_A_FIX, key)]:
-        del columns[key]
-    known = np.isfinite(lon + lat)
-    return {
-        name: [f"{value:.6f}" if is_known else None for value, is_known in zip(degrees, known, strict=True)]
-        for name, degrees in (("lon", lon), ("lat", lat))
-    }
-
-
 def _with_choices_apart(column: Column) -> Column:
     """Qualtrics writes the choices 1 and 3 as "1,3", which must not be read as a decimal number."""
     cells = column.text().to_pylist()
@@ -195,28 +195,26 @@ def _with_choices_apart(column: Column) -> Column:
     return replace(column, cells=pa.array(apart, pa.string()), decimal_comma=False)
 
 
-def _wide_answers(columns: Columns, count: int) -> list[Row]:
-    answers: list[Row] = [{} for _ in range(count)]
-    for key, column in columns.items():
-        for at, text in _as_texts(key, column):
-            answers[at][_question(key)] = text
-    return answers
+def _wide_questions(columns: Columns) -> Iterator[Question]:
+    return ((key, column, range(len(column.rows))) for key, column in columns.items())
 
 
-def _long_answers(cells: Cells, columns: Columns) -> list[Row]:
+def _long_questions(cells: Cells, columns: Columns) -> Iterator[Question]:
     questions, given = take(columns, *QUESTION), take(columns, *ANSWER)
     assert questions and given
     keys = np.array([column_key(cell or "") for cell in questions.text().to_pylist()])
-    answers: list[Row] = [{} for _ in keys]
-    for key in dict.fromkeys(keys.tolist()):
-        own = np.flatnonzero(keys == key)
-        for at, text in _as_texts(key, replace(given, rows=given.rows[own], cells=given.cells.take(own))):
-            if not key:
-                raise questions.error(own[at], "is empty. Fill it in.")
-            answers[own[at]][_question(key)] = text
+    if (unnamed := (keys == "") & pd.notna(given.text().to_pylist())).any():
+        raise questions.error(int(unnamed.argmax()), "is empty. Fill it in.")
     if unread := [repr(column.name) for column in columns.values() if len(column.text().drop_null())]:
         cells.notes.append(f"{cells.label}: these columns were not read: {', '.join(unread)}.")
-    return answers
+    for key in dict.fromkeys(keys.tolist()):
+        own = np.flatnonzero(keys == key)
+        yield key, replace(given, rows=given.rows[own], cells=given.cells.take(own)), own.tolist()
+
+
+def _is_scale(column: Column) -> bool:
+    """A question called "phone" may ask whether the walker was using one."""
+    return bool(matching(column, r"(?i)\d{0,2}|yes|no").all())
 
 
 def _as_texts(key: str, column: Column) -> Iterator[tuple[int, str]]:
