@@ -99,7 +99,7 @@ FORMATS = {
         [12.5],
         "the column ambient",
     ),
-    "OpenSignals": (makers.opensignals, "a.txt", {"eda": 300, "ecg": 512}, 100, [], "nSeq, I1, I2, O1, O2"),
+    "OpenSignals": (makers.opensignals, "a.txt", {"eda": 300, "ecg": 512}, 100, [], "I1, I2, O1, O2"),
     "FIT": (recorders.fit, "a.fit", WATCH | BEATS | {"device_temperature": 21}, 1, [12], "channel distance"),
     "TCX": (recorders.tcx, "a.tcx", WATCH, 1, [0], "the channel DistanceMeters"),
     "EDF": (recorders.edf, "a.edf", {"acceleration": UP, "eda": 2, "ppg": 0}, 32, [12.5], "EEG Fpz-Cz"),
