@@ -59,7 +59,7 @@ def read_positions(source: TableLike) -> pd.DataFrame:
         try:
             times = clock_times(column, None, lambda _: "Write dates as 2024-06-09.")
             positions["clock_s"] = np.where(times.dated, times.seconds, np.nan)
-            positions["clock_is_utc"] = times.zoned | (time == "time_utc")
+            positions["clock_is_utc"] = times.zoned
         except InputError as error:  # times matter only for joining walks, and EXIF may have them
             log.warning("%s The table's times are not used.", error)
     return positions[positions["file"].notna()]

@@ -86,7 +86,7 @@ def _with_lost_samples(cells: Cells, time_s: Floats, recording: Recording) -> Fl
     if not lost.any() or np.median(lost):  # or else they do not count the samples
         return time_s
     recording.notes.append(f"{cells.label}: {counted(int(lost.sum()), 'sample')} did not reach the computer.")
-    return time_s + np.append(0, np.cumsum(lost)) * (time_s[1] - time_s[0])
+    return np.asarray(time_s + np.append(0, np.cumsum(lost)) * (time_s[1] - time_s[0]))
 
 
 def _devices(head: str) -> _Header:

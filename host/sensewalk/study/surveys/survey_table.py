@@ -106,17 +106,9 @@ def _rows(
         about["place"] = place.text().to_pylist()
     if tool == QUALTRICS and cells.layout.separator != ";":
         columns = {key: _with_choices_apart(column) for key, column in columns.items()}
-    private = list(other_positions)
-    answers: list[Row] = [{} for _ in who]
-    for key, column, places in (
-        _long_questions(cells, asked | columns) if is_long else _wide_questions(columns)
-    ):
-        if (_IDENTIFIES.fullmatch(key) and not _is_scale(column)) or holds_point(column):
-            private += [key] * bool(len(column.text().drop_null()))
-            continue
-        for at, text in _as_texts(key, column):
-            answers[places[at]][_question(key)] = text
-    if private:
+    questions = _long_questions(cells, asked | columns) if is_long else _wide_questions(columns)
+    answers, private = _answers(questions, len(who))
+    if private := other_positions + private:
         cause = "may identify a person or reveal a place"
         cells.notes.append(f"{cells.label}: left out, as it {cause}: {', '.join(private)}.")
 
@@ -210,6 +202,19 @@ def _long_questions(cells: Cells, columns: Columns) -> Iterator[Question]:
     for key in dict.fromkeys(keys.tolist()):
         own = np.flatnonzero(keys == key)
         yield key, replace(given, rows=given.rows[own], cells=given.cells.take(own)), own.tolist()
+
+
+def _answers(questions: Iterator[Question], count: int) -> tuple[list[Row], list[str]]:
+    """Each row's answers, and the questions that are too private to keep."""
+    answers: list[Row] = [{} for _ in range(count)]
+    private = []
+    for key, column, places in questions:
+        if (_IDENTIFIES.fullmatch(key) and not _is_scale(column)) or holds_point(column):
+            private.append(key)
+        else:
+            for at, text in _as_texts(key, column):
+                answers[places[at]][_question(key)] = text
+    return answers, private
 
 
 def _is_scale(column: Column) -> bool:
