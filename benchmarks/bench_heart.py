@@ -68,13 +68,12 @@ def ecg_rows():
             peer_s = cpu_seconds(lambda given=given: neurokit2.ecg_process(*given), repeats=1)
             yield speedup(what, ours_s, "NeuroKit2's ecg_process", peer_s, 5)
 
-        # Each is scored over the span in which both found beats.
-        ours_s, theirs_s = heart(recording).beats["time_s"].to_numpy(), neurokit_beats(*given)
-        first_s, last_s = max(ours_s[0], theirs_s[0]) - 0.1, min(ours_s[-1], theirs_s[-1]) + 0.1
-        ours_ms, theirs_ms = (
-            1000 * np.sqrt(np.mean(np.diff(beat_s[(beat_s > first_s) & (beat_s < last_s)], 2) ** 2))
-            for beat_s in (ours_s, theirs_s)
-        )
+        # Ours is what `heart` reports. NeuroKit2's is taken over the same span.
+        result, theirs_s = heart(recording), neurokit_beats(*given)
+        first_s, last_s = result.beats["time_s"].iloc[[0, -1]]
+        theirs_s = theirs_s[(theirs_s > first_s - 0.1) & (theirs_s < last_s + 0.1)]
+        ours_ms = result.summary.variability.rmssd_ms
+        theirs_ms = 1000 * np.sqrt(np.mean(np.diff(theirs_s, 2) ** 2))
         off = abs(ours_ms / theirs_ms - 1)
         peer = f"NeuroKit2: {theirs_ms:.2f} ms"
         yield Row("RMSSD of that ECG", f"{ours_ms:.2f} ms", peer, f"{off:.1%} apart", "≤ 2 %", off <= 0.02)

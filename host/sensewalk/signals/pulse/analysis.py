@@ -13,10 +13,9 @@ from sensewalk.signals.pulse.beats import doubled, find_beats
 from sensewalk.signals.pulse.ecg import beats_of_ecg
 from sensewalk.signals.pulse.intervals import beats_of_intervals
 from sensewalk.signals.pulse.rate import GAP, WINDOW_S, track_rate, window_starts
-from sensewalk.signals.pulse.sources import ECG, INTERVALS, PULSE_WAVE, SOURCES, heart_sources
+from sensewalk.signals.pulse.sources import ECG, INTERVALS, MIN_RATE_HZ, PULSE_WAVE, SOURCES, heart_sources
 from sensewalk.signals.pulse.variability import MIN_COVERAGE, coverage, rolling_rmssd_ms, span_sums
 
-MIN_RATE_HZ = 10
 MIN_BEAT_TIMING_HZ = 20
 MIN_ECG_HZ = 100
 MAX_DAYS = 31

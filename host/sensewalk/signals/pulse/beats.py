@@ -8,6 +8,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from sensewalk.recording import Floats, Stream
 from sensewalk.signals.even_runs import band_passed, even_runs
 from sensewalk.signals.pulse.rate import WINDOW_S
+from sensewalk.signals.pulse.sample_times import evenly_timed
 from sensewalk.signals.pulse.variability import span_sums
 from sensewalk_edge.core.jit import compiled
 
@@ -43,7 +44,7 @@ def find_beats(ppg: Stream, acceleration: Stream | None, rates: pd.DataFrame) ->
     found = rates[rates["heart_rate_bpm"].notna()]
     middle_s = ((found["start_s"] + found["end_s"]) / 2).to_numpy()
     period_s = 60 / found["heart_rate_bpm"].to_numpy()
-    rate_hz, runs = even_runs(ppg, _MAX_HOLE_S, _TOP_RATE_HZ)
+    rate_hz, runs = even_runs(evenly_timed(ppg), _MAX_HOLE_S, _TOP_RATE_HZ)
     disturbed_s = _disturbed_times(ppg, acceleration)
     detail_hz = _DETAIL_HZ[0], min(_DETAIL_HZ[1], 0.4 * rate_hz)
     crests, troughs = [np.empty((0, 2))], [np.empty((0, 2))]

@@ -12,6 +12,7 @@ from scipy.ndimage import median_filter, percentile_filter
 from sensewalk.recording import Floats, Stream
 from sensewalk.signals.pulse.beats import parabolic_peak
 from sensewalk.signals.pulse.intervals import normal_intervals
+from sensewalk.signals.pulse.sample_times import evenly_timed
 from sensewalk_edge.core.jit import compiled
 
 Places = NDArray[np.int64]
@@ -61,7 +62,7 @@ def beats_of_ecg(ecg: Stream) -> pd.DataFrame:
     for start_s in np.arange(ecg.time_s[0], ecg.time_s[-1], _PIECE_S):
         piece = ecg.between(start_s - _OVERLAP_S, start_s + _PIECE_S + _OVERLAP_S)
         if piece.duration_s > 1:
-            beats = _beats(piece)
+            beats = _beats(evenly_timed(piece))
             pieces.append(beats[(beats[:, 0] >= start_s) & (beats[:, 0] < start_s + _PIECE_S)])
     return pd.DataFrame(np.concatenate(pieces), columns=["time_s", "interval_ms"])
 
