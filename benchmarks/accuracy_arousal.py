@@ -144,7 +144,13 @@ def from_longest_task(session):
     )
 
 
+def after_the_ride(session):
+    return replace(session, intervals=[(session.intervals[-1][1], np.inf, "calm")])
+
+
 def report_harder_cases(folds):
+    cases = each_unseen(folds, [sets.BIKE], after_the_ride)
+    show("Called aroused in the rest after the ride", figures(pd.concat(judged(*fold) for fold in cases)))
     laboratory = [sets.WESAD, sets.STRESS_PREDICT, sets.HONGN]
     cases = each_unseen(folds, [*laboratory, sets.BIKE], without_pulse)
     show("Without a pulse", figures(pd.concat(judged(*fold) for fold in cases)))

@@ -24,6 +24,8 @@ from sensewalk_edge.core.physio.epochs import QUIETEST, RATE, SUM_WORDS, WALK_MO
 from sensewalk_edge.core.physio.wearer import Wearer
 from sensewalk_edge.core.pipelines import load_pipeline, pipeline_for
 from support.arousal import device_blocks, wearer
+from support.ecg import ecg_wave
+from support.pulse import recording_of
 from support.skin import eda_recording
 
 FIRST_RELEASE = Path(__file__).parents[2] / "stored/version-1/models/arousal.onnx"
@@ -63,6 +65,13 @@ def test_pedalling_is_exertion_and_gestures_are_not():
     assert riding["arousal"].max() < 0.5 and riding["effort_met"].isna().all()
     speaking = windows_of(shaken(stressed, 3, lambda time_s: (time_s > 400) & (time_s % 5 < 3)))
     assert set(speaking.loc[450:, "state"]) == {"aroused"}
+
+
+def test_the_recovery_from_a_ride_is_exertion_for_half_as_long_as_the_ride():
+    rider = shaken(wearer(1200, stress_s=(700, 1200)), 0.5, lambda time_s: (time_s > 100) & (time_s < 700))
+    states = windows_of(rider)["state"]
+    assert set(states.loc[800:980]) == {"exertion"}
+    assert "exertion" not in set(states.loc[1080:]) and "aroused" in set(states.loc[1080:])
 
 
 @pytest.mark.parametrize("warming_c", [0, 2.5], ids=["settling", "heat"])
@@ -137,6 +146,38 @@ def test_hindsight_takes_a_heart_rate_where_there_is_no_pulse_wave():
     )
     assert given > without + 0.3
     assert slow_level(Recording("watch", {"heart_rate": rate})).empty
+
+
+@pytest.mark.parametrize("source", ["ecg", "beat_interval"])
+def test_hindsight_prefers_a_strap_to_the_pulse_wave(source):
+    wrist = wearer(400)
+    beats_s = np.cumsum(np.repeat([60 / 70, 60 / 100], [350, 165]))
+    time_s = np.arange(400 * 130) / 130
+    signal = (time_s, ecg_wave(time_s, beats_s)) if source == "ecg" else (beats_s[1:], np.diff(beats_s))
+    strapped = replace(wrist, streams=wrist.streams | recording_of(**{source: signal}).streams)
+    alone, both = (windows_of(each, hindsight=True).loc[380] for each in (wrist, strapped))
+    assert [alone["heart_rate_bpm"], both["heart_rate_bpm"]] == pytest.approx([70, 100], abs=2)
+    assert both["arousal"] > alone["arousal"] + 0.3
+
+
+def test_a_pulse_wave_too_slow_to_show_beats_gives_no_rate(caplog):
+    wrist = wearer(120)
+    each_second = wrist.streams["ppg"].samples(slice(None, None, 50))
+    rate = Stream("heart_rate", "bpm", np.arange(120.0), np.full(120, 90.0))
+    slow = replace(wrist, streams=wrist.streams | {"ppg": each_second, "heart_rate": rate})
+    assert windows_of(slow)["heart_rate_bpm"].isna().all() and "under 10 Hz" in caplog.text
+    assert set(windows_of(slow, hindsight=True)["heart_rate_bpm"]) == {90}
+
+
+@pytest.mark.parametrize(
+    ("spans_s", "state"),
+    [({"stress_s": (60, 180)}, "settling"), ({"stress_s": (300, 400), "walk_s": (300, 400)}, "exertion")],
+)
+def test_the_slow_level_shows_no_arousal_that_the_state_denies(spans_s, state):
+    recording = wearer(spans_s["stress_s"][1], **spans_s)
+    logged, level = windows_of(recording, hindsight=True), slow_level(recording)
+    assert logged.loc[logged["state"] == state, "arousal"].max() > 0.6
+    assert level.loc[level["state"] == state, "arousal"].max() == 0.5
 
 
 def test_a_model_takes_only_the_features_that_it_names(tmp_path):

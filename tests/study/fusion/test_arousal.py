@@ -54,6 +54,16 @@ def test_the_level_gets_the_slope_from_another_device_and_follows_its_clock(stud
     assert np.interp([170, 295, 420], *moved) == pytest.approx([0, 0.1, 0], abs=0.01)
 
 
+def test_the_level_takes_the_heart_rate_of_a_strap_that_is_a_second_device(study):
+    add(study, backpack_table(legs=LEGS))
+    add(study, wearable_table(start_s=NOON - 20, seconds=500))
+    alone = windows_of(study)["slow_arousal"]
+    interval_s = np.repeat([60 / 70, 60 / 100], [280, 290])  # faster from 300 s into the walk
+    add(study, pd.DataFrame({"time_s": NOON + 60 + interval_s.cumsum(), "rr_ms": 1000 * interval_s}))
+    added = windows_of(study)["slow_arousal"] - alone
+    assert added.loc[200:260].abs().max() < 0.1 and added.loc[320:380].min() > 0.3
+
+
 def test_an_altitude_that_drifts_in_a_stop_or_is_lost_is_no_slope():
     east_m = np.cumsum(np.repeat([EAST[0], STILL[0], EAST[0]], 100))
     altitude_m = 400 + 0.2 * (np.arange(300) - 110).clip(0, 80)

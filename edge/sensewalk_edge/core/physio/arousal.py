@@ -101,7 +101,7 @@ class ArousalPipeline(EpochPipeline):
             return state
         if not wearer.takes_excess:
             return exertion if wearer.exertion == 1 else state
-        if wearer.effort.heart - wearer.effort.skin > _SETTING_OFF:
+        if wearer.effort.to_recover or wearer.effort.heart - wearer.effort.skin > _SETTING_OFF:
             return exertion
         return exertion + 1 if wearer.settling else state
 

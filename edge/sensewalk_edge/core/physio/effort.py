@@ -22,6 +22,7 @@ _SURE = const(1024)
 _PEDALLING_EPOCHS = const(10)
 _PEDALLING_BEGINS = const(700)
 _PEDALLING_ENDS = const(400)
+_LONGEST_RIDE_EPOCHS = const(360)  # the body recovers for half as long as it pedalled, up to half of this
 
 
 def towards(mean: int, value: int, epochs: int) -> int:
@@ -36,6 +37,7 @@ class Effort:
         self.now = 0
         self.heart = self.skin = 0  # as far as each has caught up with it
         self.is_pedalling = False  # then the effort is unknown, since no accelerometer shows a bike's load
+        self.to_recover = 0  # epochs of pedalling from which the body has yet to recover
         self._sustained = 0  # rises in epochs that look like a gait, and falls in others
         self._pedalling = 0  # the recent share of epochs that looked so, up to _SURE
 
@@ -45,6 +47,9 @@ class Effort:
         lag = _HEART_EPOCHS if self.now > self.heart else _HEART_RECOVERY_EPOCHS
         self.heart = towards(self.heart, self.now, lag)
         self.skin = towards(self.skin, self.now, _SKIN_EPOCHS)
+        self.to_recover = max(
+            0, min(self.to_recover + (1 if self.is_pedalling else -2), _LONGEST_RIDE_EPOCHS)
+        )
 
     def measure(self, sums: ptr32) -> int:
         if sums[kernels.MOTION_SAMPLES] != EPOCH_MOTION_SAMPLES:

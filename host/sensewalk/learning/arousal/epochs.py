@@ -1,5 +1,6 @@
 """A recording as the arousal pipeline sees it: sums over each 5 s, with the motion model beside it."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,6 +12,7 @@ from sensewalk.formats.positions import stated_position
 from sensewalk.learning.models import ModelRef, device_blob
 from sensewalk.recording import Recording
 from sensewalk.signals.as_device import PipelineMaker, run_pipeline
+from sensewalk.signals.pulse.sources import PULSE_WAVE, has_slow_pulse_wave
 from sensewalk_edge.core.inference.pipeline import Pipeline
 from sensewalk_edge.core.physio.epochs import EPOCH_MS, SUM_WORDS, EpochPipeline
 from sensewalk_edge.core.pipelines import load_pipeline
@@ -68,6 +70,7 @@ def run_beside_motion(
     ----------
     recording
         A recording with the pipeline's first stream. The motion model is told its position, if it has one.
+        A pulse wave that is too slow to show beats is left out.
     make_pipeline
         A function from a window sink to the pipeline.
     motion
@@ -89,4 +92,7 @@ def run_beside_motion(
             pipeline.give_position(position)
         return pipeline
 
+    if has_slow_pulse_wave(recording):
+        streams = {name: stream for name, stream in recording.streams.items() if name != PULSE_WAVE}
+        recording = replace(recording, streams=streams)
     return run_pipeline(recording, make_pipeline, make_motion)

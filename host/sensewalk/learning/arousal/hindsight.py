@@ -1,14 +1,19 @@
 """The slow level of arousal on the host, which has seen the whole session and may know the route's slope."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sensewalk.errors import InputError
 from sensewalk.formats.tables.window_table import window_table
 from sensewalk.learning.arousal.epochs import Epochs, epochs_of
 from sensewalk.learning.arousal.windows import CALM, WINDOW_S
 from sensewalk.learning.models import device_blob
 from sensewalk.recording import Floats, Recording
+from sensewalk.signals.pulse.sources import PULSE_WAVE, has_slow_pulse_wave, heart_sources
 from sensewalk_edge.core.inference.model import Model
 from sensewalk_edge.core.physio import skin_kernels
 from sensewalk_edge.core.physio.arousal import AROUSED, HEAD, ArousalPipeline
@@ -18,6 +23,7 @@ from sensewalk_edge.core.physio.wearer import Wearer
 from sensewalk_edge.core.viper import ptr32
 
 Slope = tuple[Floats, Floats]  # times in seconds, and the rise for each metre walked
+Rates = tuple[Floats, Floats]  # times in seconds, and heart rates in bpm or NaN
 
 COLUMNS = ["start_s", "end_s", "arousal", "state", "effort_met"]
 
@@ -26,23 +32,26 @@ _WALKING_COST = np.polynomial.Polynomial([2.5, 19.6, 51.9, -76.8, -58.7, 280.5])
 _STEEPEST = 0.45  # that they measured
 _HELD_RATE_S = 10
 _LOOK_AHEAD = "33s"
+_THRESHOLD = 0.5  # a level above it is `aroused`
 
 
-def slow_level(recording: Recording, slope: Slope | None = None) -> pd.DataFrame:
+def slow_level(recording: Recording, slope: Slope | None = None, strap: Rates | None = None) -> pd.DataFrame:
     """Estimate the slow level of arousal in each 5 s of a recording, with the shipped model and hindsight.
 
     Parameters
     ----------
     recording
-        Skin conductance, and whatever it has of acceleration, skin temperature, and pulse wave or heart rate.
+        Skin conductance, and whatever it has of acceleration, skin temperature and signals of the heart.
     slope
         Times on the recording's clock, and the route's rise for each metre at those times.
+    strap
+        Times on that clock, and the heart rates of a chest strap that has a recording of its own.
 
     Returns
     -------
     pandas.DataFrame
-        `start_s`, `end_s`, `arousal` (0 to 1), `state` and `effort_met`. It has no rows if the recording has
-        no skin conductance.
+        `start_s`, `end_s`, `arousal` (0 to 1), `state` and `effort_met`. Where effort or settling electrodes
+        may be the cause, `arousal` is at most 0.5. It has no rows if the recording has no skin conductance.
 
     Examples
     --------
@@ -50,10 +59,18 @@ def slow_level(recording: Recording, slope: Slope | None = None) -> pd.DataFrame
     """
     if "eda" not in recording.streams:
         return pd.DataFrame(columns=COLUMNS)
-    return with_hindsight(recording, device_blob("arousal"), slope)[COLUMNS]
+    windows = with_hindsight(recording, device_blob("arousal"), slope, strap)[COLUMNS]
+    # The level is mapped without its state. Left as it is, it would mark every route's start and every stop.
+    return windows.assign(
+        arousal=windows["arousal"].where(
+            windows["state"] == AROUSED, windows["arousal"].clip(upper=_THRESHOLD)
+        )
+    )
 
 
-def with_hindsight(recording: Recording, blob: bytes, slope: Slope | None = None) -> pd.DataFrame:
+def with_hindsight(
+    recording: Recording, blob: bytes, slope: Slope | None = None, strap: Rates | None = None
+) -> pd.DataFrame:
     """Give the windows of an arousal model, improved by what a device cannot know.
 
     Parameters
@@ -62,7 +79,7 @@ def with_hindsight(recording: Recording, blob: bytes, slope: Slope | None = None
         A recording with skin conductance.
     blob
         The model, compiled for a device.
-    slope
+    slope, strap
         As for `slow_level`.
 
     Returns
@@ -75,16 +92,29 @@ def with_hindsight(recording: Recording, blob: bytes, slope: Slope | None = None
     >>> windows = with_hindsight(sw.read_recording("wrist.csv"), device_blob("mine.onnx"))  # doctest: +SKIP
     """
     epochs = epochs_of(recording)
-    if "ppg" not in recording.streams and (rate := recording.streams.get("heart_rate")):
-        known = np.isfinite(rate.values)
-        epochs.sums[:, RATE] = _rates_at(
-            epochs.times["end_s"].to_numpy(), rate.time_s[known], rate.values[known]
-        )
+    for rates in [*_better_rates(recording), *([strap] if strap else [])]:
+        tenths = _rates_at(epochs.times["end_s"].to_numpy(), *rates)
+        epochs.sums[:, RATE] = np.where(tenths > 0, tenths, epochs.sums[:, RATE])
     return level_of_epochs(epochs, blob, slope)
+
+
+def _better_rates(recording: Recording) -> Iterator[Rates]:
+    """The recording's heart rates that take the place of the pulse tracker's, the best last."""
+    sources = heart_sources(recording)
+    has_tracker = PULSE_WAVE in sources and not has_slow_pulse_wave(recording)
+    if not has_tracker and (rate := recording.streams.get("heart_rate")):
+        yield rate.time_s, rate.values
+    for source in (name for name in reversed(sources) if name != PULSE_WAVE):
+        from sensewalk.signals.pulse.analysis import analyse_source  # loads SciPy, which is slow
+
+        with suppress(InputError):  # `heart` and `fuse` say why a strap gives no rate
+            windows = analyse_source(recording, source).windows
+            yield windows[["start_s", "end_s"]].mean(axis=1).to_numpy(), windows["heart_rate_bpm"].to_numpy()
 
 
 def _rates_at(at_s: Floats, time_s: Floats, rates_bpm: Floats) -> Floats:
     """In tenths of a beat a minute, and 0 where there is no recent reading."""
+    time_s, rates_bpm = time_s[np.isfinite(rates_bpm)], rates_bpm[np.isfinite(rates_bpm)]
     latest = np.searchsorted(time_s, at_s, side="right")
     is_recent = at_s - np.append(-np.inf, time_s)[latest] < _HELD_RATE_S
     return np.where(is_recent, np.rint(10 * np.append(0, rates_bpm)[latest]), 0).clip(0, 3000)
@@ -154,7 +184,7 @@ def _without_lag(windows: pd.DataFrame) -> pd.DataFrame:
     by_time_left = judged["arousal"].set_axis(pd.to_timedelta(-judged["start_s"], "s"))
     level = by_time_left.rolling(_LOOK_AHEAD).mean().round(3).to_numpy()
     windows.loc[judged.index, "arousal"] = level
-    windows.loc[judged.index, "state"] = np.where(level > 0.5, AROUSED, CALM)
+    windows.loc[judged.index, "state"] = np.where(level > _THRESHOLD, AROUSED, CALM)
     return windows
 
 

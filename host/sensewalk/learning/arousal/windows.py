@@ -8,6 +8,7 @@ import pandas as pd
 from sensewalk.learning.arousal.epochs import Epochs, epochs_of
 from sensewalk.recording import Recording
 from sensewalk.signals.eda.trace import check_unit
+from sensewalk.signals.pulse.sources import MIN_RATE_HZ, has_slow_pulse_wave
 from sensewalk.support.progress import log
 from sensewalk_edge.core.physio.epochs import EPOCH_MS
 from sensewalk_edge.core.physio.skin_kernels import LOOSE
@@ -36,6 +37,8 @@ def screened(windows: pd.DataFrame, recording: Recording) -> pd.DataFrame:
     """A device's windows for a recording, less what only its own sensor could vouch for."""
     eda = recording.stream("eda")
     check_unit(eda, recording.source)
+    if has_slow_pulse_wave(recording):
+        log.warning("%s has a pulse wave at under %d Hz, which is not used.", recording.source, MIN_RATE_HZ)
     if eda.rate_hz >= LOWEST_COUNTING_HZ:
         return windows
     log.warning(

@@ -1,7 +1,7 @@
 """The slow level of arousal, worked out with hindsight and with the slope of the route.
 
-The body and the route are often measured by different devices, so this comes after each session has been
-prepared on its own. It is kept for each session with skin conductance.
+The skin, the heart and the route are often measured by different devices, so this comes after each session
+has been prepared on its own. It is kept for each session with skin conductance.
 """
 
 import hashlib
@@ -11,9 +11,11 @@ import numpy as np
 
 from sensewalk.recording import Floats
 from sensewalk.signals.eda.quality import GOOD, QUALITIES, epoch_of
+from sensewalk.signals.pulse.sources import ECG, INTERVALS
 from sensewalk.study.fusion import route
 from sensewalk.study.fusion.alignment import Source, load_source, overlay
 from sensewalk.study.fusion.cache import CachedArrays, Stored
+from sensewalk.study.fusion.computed.pulse import STRAP_RATE
 from sensewalk.study.fusion.on_map import MapJob, with_places
 from sensewalk.study.fusion.pieces import JoinedColumns, session_pieces
 from sensewalk.study.fusion.prepare import Job
@@ -31,6 +33,7 @@ _ON_SKIN = [QUALITIES.index(name) for name in (GOOD, "motion", "artifact")]
 class LevelJob:
     body: Job
     routes: list[Job]  # the sessions of its walks that give the position or the altitude
+    straps: list[Job]  # the other sessions of its walks that have an ECG or beat intervals
     places: dict[str, MapJob]  # by session, for those that have the ground's elevation from a layer
     cached: CachedArrays
 
@@ -38,28 +41,31 @@ class LevelJob:
 def prepare_levels(walks: list[Walk], jobs: dict[str, Job], places: dict[str, MapJob]) -> dict[str, LevelJob]:
     """Bring each session's level up to date. The jobs, by session, are for `with_level`."""
     routes: dict[str, list[Job]] = {}
+    straps: dict[str, list[Job]] = {}
     elevations = {name: job for name, job in places.items() if job.has_elevation}
     for walk in walks:
         placed = [jobs[each.id] for each in walk.sessions if {"location", "altitude"} & {*each.raw.streams}]
         has_altitude = any(
             "altitude" in job.session.raw.streams or job.session.id in elevations for job in placed
         )
+        beating = [each.id for each in walk.sessions if {ECG, INTERVALS} & {*each.raw.streams}]
         for session in (each for each in walk.sessions if jobs[each.id].eda):
             routes.setdefault(session.id, []).extend(placed if has_altitude else [])
+            straps.setdefault(session.id, []).extend(jobs[name] for name in beating if name != session.id)
     model = _model_digest() if routes else None
     levels = {}
     for name, own_routes in routes.items():
         body = jobs[name]
         inputs: list[object] = [
             model,
-            *((job.seconds.inputs, begin_s(job.session)) for job in (body, *own_routes)),
+            *((job.seconds.inputs, begin_s(job.session)) for job in (body, *own_routes, *straps[name])),
         ]
         own_places = {
             job.session.id: elevations[job.session.id] for job in own_routes if job.session.id in elevations
         }
         inputs += [job.cached.inputs for job in own_places.values()]
         cached = CachedArrays(body.seconds.path.with_name("slow-arousal.parquet"), inputs)
-        levels[name] = LevelJob(body, own_routes, own_places, cached)
+        levels[name] = LevelJob(body, own_routes, straps[name], own_places, cached)
     stale = [job for job in levels.values() if not job.cached.is_fresh()]
     list(parallel_map(_run, stale, "Working out the level of arousal"))
     return levels
@@ -101,9 +107,11 @@ def _computed(job: LevelJob) -> Stored:
     from sensewalk.learning.arousal.hindsight import slow_level  # loads the wearable's kernels
 
     slope, joined = _slope(job, source), JoinedColumns(source.count, job.body.study.measures)
+    strap = _strap_rates(job, source)
     for piece in session_pieces(job.body.study, source.session):
         start_s, shift_s = piece.span.start_s, begin_s(source.session) - source.first_second
-        windows = slow_level(piece.signals, slope and (slope[0] - start_s, slope[1]))
+        on_own_clock = (series and (series[0] - start_s, series[1]) for series in (slope, strap))
+        windows = slow_level(piece.signals, *on_own_clock)
         levels = windows[["start_s", "end_s"]].assign(**{COLUMN: windows["arousal"]})
         count = int(min(piece.span.to_s, source.count)) - start_s
         joined.add(piece.span, from_windows(levels, shift_s, count))
@@ -120,6 +128,11 @@ def _slope(job: LevelJob, source: Source) -> tuple[Floats, Floats] | None:
     by_receiver = route.slope(seconds["lon"], seconds["lat"], seconds.get("altitude_m", unknown))
     by_ground = seconds.get("slope", unknown)
     return _session_time_s(source), np.where(np.isnan(by_ground), by_receiver, by_ground)
+
+
+def _strap_rates(job: LevelJob, source: Source) -> tuple[Floats, Floats] | None:
+    seconds = overlay([load_source(each) for each in job.straps], source.first_second, source.count)
+    return (_session_time_s(source), seconds[STRAP_RATE]) if STRAP_RATE in seconds else None
 
 
 def _session_time_s(source: Source) -> Floats:

@@ -14,6 +14,7 @@ _RATE, _REASON, _SOURCE = "heart_rate_bpm", "heart_rate_bpm_reason", "heart_sour
 _COLUMNS = (_RATE, "rmssd_ms", _SOURCE)
 # A strap's columns are also kept under this prefix, until the walk's devices have been laid over each other.
 _OF_STRAP = "strap_"
+STRAP_RATE = _OF_STRAP + _RATE
 
 
 def from_session(signals: SessionSignals) -> Seconds:
@@ -40,7 +41,7 @@ def from_session(signals: SessionSignals) -> Seconds:
 
 def from_walk(seconds: Seconds) -> Seconds:
     """A strap goes before the wrist, even where it is a second device or ran for less of the walk."""
-    if _OF_STRAP + _RATE not in seconds:
+    if STRAP_RATE not in seconds:
         return {}
     strap = {name: seconds.pop(_OF_STRAP + name) for name in _COLUMNS}
     strap[_REASON] = texts(len(strap[_RATE]))
