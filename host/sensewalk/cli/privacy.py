@@ -116,4 +116,4 @@ def export(
         f"Exported {counted(done.sessions, 'session')} of {counted(done.participants, 'participant')}:",
         *map(str, done.files),
     ]
-    show(done, "\n  ".join(lines), as_json=as_json)
+    show(done, "\n".join(["\n  ".join(lines), *done.notes]), as_json=as_json)

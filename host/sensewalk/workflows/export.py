@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -20,7 +20,7 @@ from sensewalk.study.export.self_reports import add_self_reports
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.export.signals import check_lengths, shared_recording
 from sensewalk.study.export.tables import StreamPart, Tables, participant_table, session_table, write_part
-from sensewalk.study.export.windows import exported_windows, with_codes
+from sensewalk.study.export.windows import NOT_INDEPENDENT, exported_windows, with_codes
 from sensewalk.study.export.zone_check import check_zones
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.activity_tables import ActivityTables
@@ -29,11 +29,13 @@ from sensewalk.study.results import DICTIONARY, announce_use, discard, unlisted_
 from sensewalk.study.sessions import Session, list_sessions, named_session, read_session
 from sensewalk.study.sheets.sheet import SELF_REPORTS
 from sensewalk.study.withdrawal.guard import guard_withdrawals
-from sensewalk.support.files import StrPath, replacing
+from sensewalk.support.files import StrPath, replacing, write_text
 from sensewalk.support.outputs import MANIFEST, check_outputs, renewing
 from sensewalk.support.parallel import parallel_map
 from sensewalk.support.progress import log
 from sensewalk.support.results import Result
+
+BEFORE_MODELLING = f"{NOT_INDEPENDENT} `sensewalk supplement` writes a tested recipe for Python and R."
 
 _TABLES, _STANDARDS = ("csv", "parquet"), ("bids", "edf")
 _TRACK_WRITERS = {".geojson": write_geojson, ".gpx": write_gpx}
@@ -52,6 +54,7 @@ class Exported(Result):
     participants: int
     sessions: int
     anonymous: bool
+    notes: list[str] = field(default_factory=list)  #: what to know before analysing the files
 
 
 def export(
@@ -131,7 +134,8 @@ def export(
         else:
             files = _export_folder(opened, sessions, sharing, target, kind, is_whole=not session)
         opened.record_use(target, involved)
-    return Exported(files, len(set(people) - {None}), len(sessions), anonymous)
+    notes = [BEFORE_MODELLING] * (kind in _TABLES)
+    return Exported(files, len(set(people) - {None}), len(sessions), anonymous, notes)
 
 
 def _default_name(table_format: str, anonymous: bool) -> str:
@@ -183,10 +187,17 @@ def _export_folder(
                 sharing.check_names(met)
         files = [folder / path.name for path in sorted(scratch.iterdir())]
         discard(unlisted_export(folder))  # or an anonymous export would lie among dated files
-    others = sorted(path.name for path in folder.iterdir() if path not in files and path.name != MANIFEST)
-    if sharing.anonymous and others:
-        log.warning("%s also holds %s, which this export did not make anonymous.", folder, ", ".join(others))
+    if sharing.anonymous:
+        warn_of_other_files(folder, files)
     return files
+
+
+def warn_of_other_files(folder: Path, files: list[Path]) -> None:
+    """After an anonymous export, whose folder may well be passed on whole."""
+    if others := sorted(
+        path.name for path in folder.iterdir() if path not in files and path.name != MANIFEST
+    ):
+        log.warning("%s also holds %s, which this export did not make anonymous.", folder, ", ".join(others))
 
 
 def _write_edfs(study: Study, sharing: Sharing, sessions: list[Session], folder: Path) -> set[str]:
@@ -206,7 +217,7 @@ def _write_all(study: Study, sessions: list[Session], sharing: Sharing, folder: 
     tables.add_table("sessions", session_table(sessions, sharing))
     tables.add_table("participants", participant_table(study, sessions, sharing))
     activity, reports = ActivityTables(), SelfReportTable(study)
-    tables.add_table("windows", *exported_windows(study, sharing, activity, reports))
+    tables.add_table("windows", *exported_windows(study, sharing, activity.add, reports))
     add_self_reports(tables, study, sharing, reports.table())
     for name, table in (
         ("activity_by_walk", activity.by_walk()),
@@ -228,6 +239,7 @@ def _write_all(study: Study, sessions: list[Session], sharing: Sharing, folder: 
         tables.dictionary.append(
             {"file": f"tracks{extension}", "description": "Each session's route, in WGS 84"}
         )
+    write_text(folder / "README.txt", f"{DICTIONARY} explains every column.\n\n{BEFORE_MODELLING}\n")
     write_table(pd.DataFrame(tables.dictionary), folder / DICTIONARY)
 
 

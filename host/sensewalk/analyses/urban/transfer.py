@@ -1,5 +1,6 @@
 """Models for use beyond the study. Each is offered only if it beats the baselines on unseen walkers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from sensewalk.analyses.urban.columns import VIEW
 from sensewalk.analyses.urban.hot_spots import RADIUS_M
 from sensewalk.analyses.urban.labels import AROUSED, two_classes
 from sensewalk.analyses.urban.windows import Windows
@@ -15,6 +17,7 @@ from sensewalk.formats.tables.layout import column_key
 from sensewalk.learning.rep_tree import REPTreeClassifier
 from sensewalk.learning.validation import FOLDS, Task, UnseenScore, out_of_fold, unseen_score
 from sensewalk.measures import MEASURES
+from sensewalk.recording import Floats
 from sensewalk_edge.runtime.environment import FEATURES_VERSION, STREAM_OF_FEATURE
 
 if TYPE_CHECKING:
@@ -99,8 +102,6 @@ def export_for_backpack(candidate: Candidate, window_s: float, path: Path) -> No
 
 def predict_streets(candidate: Candidate, windows: Windows, surroundings: Surroundings) -> pd.DataFrame:
     """The chance of an aroused window on nearby streets that nobody walked, averaged over both ways."""
-    from sensewalk.geo.isovists import OK, isovists
-
     assert candidate.tree is not None
     city, walked = surroundings.city, windows.table[["x_m", "y_m"]].dropna().to_numpy()
     xy_m, bearing_deg = city.street_points(
@@ -108,14 +109,30 @@ def predict_streets(candidate: Candidate, windows: Windows, surroundings: Surrou
     )
     distance_m = KDTree(walked).query(xy_m)[0]
     wanted = (distance_m > RADIUS_M) & (distance_m <= STREET_REACH_M)
-    xy_m, bearing_deg = xy_m[wanted], bearing_deg[wanted]
-    both_ways = np.tile(xy_m, (2, 1)), np.append(bearing_deg, bearing_deg + 180)
-    views = isovists(city, *both_ways, angle_deg=surroundings.angle_deg, range_m=surroundings.range_m)
-    chances, sound = np.full(len(views), np.nan), (views["isovist_status"] == OK).to_numpy()
+    xy_m = xy_m[wanted]
+    views = measured_both_ways(surroundings, xy_m, bearing_deg[wanted], list(candidate.features))
+    chances, sound = np.full(len(views), np.nan), views.notna().all(axis=1).to_numpy()
     if sound.any():
-        shares = candidate.tree.predict_proba(views.loc[sound, candidate.features.columns].to_numpy())
+        shares = candidate.tree.predict_proba(views[sound].to_numpy())
         chances[sound] = shares[:, list(candidate.tree.classes_).index(AROUSED)]
     streets = pd.DataFrame(
         np.hstack([city.frame.to_degrees(xy_m), xy_m]), columns=["lon", "lat", "x_m", "y_m"]
     )
     return streets.assign(arousal=chances.reshape(2, -1).mean(axis=0)).dropna()
+
+
+def measured_both_ways(
+    surroundings: Surroundings, xy_m: Floats, bearing_deg: Floats, names: Sequence[str]
+) -> pd.DataFrame:
+    """These measures of the map at each point, and then at each again facing the other way."""
+    from sensewalk.geo.isovists import OK, isovists
+    from sensewalk.geo.surroundings import Surveyor
+
+    city, both_ways = surroundings.city, (np.tile(xy_m, (2, 1)), np.append(bearing_deg, bearing_deg + 180))
+    parts = []
+    if any(name in VIEW for name in names):
+        views = isovists(city, *both_ways, angle_deg=surroundings.angle_deg, range_m=surroundings.range_m)
+        parts.append(views[list(VIEW)].where(views["isovist_status"] == OK))
+    if any(name not in VIEW for name in names):
+        parts.append(Surveyor(city).measure(*both_ways))
+    return pd.concat(parts, axis=1)[list(names)]

@@ -27,6 +27,8 @@ from sensewalk.study.folder import Study
 from sensewalk.study.sessions import DRIFT, Session
 from sensewalk.study.sheets.sheet import PARTICIPANTS
 
+Meanings = dict[str, tuple[str, str]]  # each column's unit and meaning
+
 _COLUMNS = {
     "session": ("", "One person's stretch of one recording"),
     "time_s": ("s", "Time since the session's start"),
@@ -55,7 +57,7 @@ class StreamPart:
     path: Path
     stream: str
     schema: pa.Schema
-    meanings: dict[str, tuple[str, str]]
+    meanings: Meanings
 
 
 def write_part(session: Session, stream: Stream, sharing: Sharing, path: Path) -> StreamPart:
@@ -89,11 +91,9 @@ class Tables:
         self.dictionary: list[dict[str, str]] = []
         self._folder, self._suffix = folder, suffix
 
-    def add_table(
-        self, name: str, table: pd.DataFrame, meanings: dict[str, tuple[str, str]] | None = None
-    ) -> None:
+    def add_table(self, name: str, table: pd.DataFrame, meanings: Meanings | None = None) -> None:
         write_table(table, self._folder / f"{name}{self._suffix}")
-        self._describe(f"{name}{self._suffix}", list(table.columns), meanings or {})
+        self.describe(f"{name}{self._suffix}", list(table.columns), meanings or {})
 
     def add_streams(self, parts: Iterable[StreamPart]) -> None:
         """Each part's file is used up."""
@@ -105,15 +105,15 @@ class Tables:
             counts[stream] += 1
             file = f"{column_key(stream)}{f'_{counts[stream]}' if counts[stream] > 1 else ''}{self._suffix}"
             (_join_csv if self._suffix == ".csv" else _join_parquet)(own, self._folder / file)
-            self._describe(file, own[0].schema.names, own[0].meanings)
+            self.describe(file, own[0].schema.names, own[0].meanings)
 
-    def _describe(self, file: str, columns: list[str], meanings: dict[str, tuple[str, str]]) -> None:
+    def describe(self, file: str, columns: list[str], meanings: Meanings) -> None:
         for column, usual in column_meanings(columns).items():
             unit, meaning = meanings.get(column, usual)
             self.dictionary.append({"file": file, "column": column, "unit": unit, "description": meaning})
 
 
-def column_meanings(columns: Iterable[str]) -> dict[str, tuple[str, str]]:
+def column_meanings(columns: Iterable[str]) -> Meanings:
     """The unit and meaning of each column of the tables of sessions, participants and marks."""
     return {name: _COLUMNS.get(name, ("", "A column of the study's own sheets")) for name in columns}
 
@@ -150,7 +150,7 @@ def _utc_column(session: Session, time_s: Any) -> Any:
     return pa.array(micros, pa.timestamp("us", "UTC"))
 
 
-def stream_columns(stream: Stream, measures: Measures) -> dict[str, tuple[str, str]]:
+def stream_columns(stream: Stream, measures: Measures) -> Meanings:
     """Each channel's column, with its unit and meaning."""
     unit = "" if stream.unit == "a.u." else "deg" if stream.unit == "°" else unit_key(stream.unit)
     measure = measures.streams.get(stream.name)

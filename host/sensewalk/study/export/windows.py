@@ -1,15 +1,21 @@
 """The fused windows, as an export gives and describes them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
 from sensewalk.measures import Averaging, Measure
 from sensewalk.study.export.sharing import Sharing
+from sensewalk.study.export.tables import Meanings
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import Timeline, cut_windows, load_timelines
-from sensewalk.study.fusion.activity_tables import ActivityTables
 from sensewalk.study.fusion.self_report_table import SelfReportTable
+
+NOT_INDEPENDENT = (
+    "Do not fit a plain regression or mixed model to the windows. Neighbouring windows are alike, and "
+    "everyone settles, climbs and stops at the same places, so such a model often gives p < .001 for an "
+    "effect that is not there."
+)
 
 _AVERAGED = {
     Averaging.MEAN: "the window's mean",
@@ -21,9 +27,12 @@ _AVERAGED = {
 
 
 def exported_windows(
-    study: Study, sharing: Sharing, activity: ActivityTables, reports: SelfReportTable
-) -> tuple[pd.DataFrame, dict[str, tuple[str, str]]]:
-    """Windows of 5 s, excluded ones too, and each column's unit and meaning. It fills the others."""
+    study: Study, sharing: Sharing, add_walk: Callable[[Timeline], None], reports: SelfReportTable
+) -> tuple[pd.DataFrame, Meanings]:
+    """Windows of 5 s, excluded ones too, and each column's unit and meaning.
+
+    On the way it fills `reports`, and gives `add_walk` what may be shared of each walk.
+    """
     typed: dict[str, str] = {}
     typed_rows: dict[str, Measure] = {}
 
@@ -32,7 +41,7 @@ def exported_windows(
             typed.update(timeline.typed)
             typed_rows.update({name: timeline.measures[name] for name in timeline.typed})
             reports.add(timeline)
-            activity.add(shared := sharing.timeline(timeline))
+            add_walk(shared := sharing.timeline(timeline))
             yield shared
 
     windows = cut_windows(timelines(), keep_excluded=True)
@@ -50,11 +59,15 @@ def with_codes(table: pd.DataFrame, sharing: Sharing) -> pd.DataFrame:
     if not sharing.anonymous:
         return table
     coded = table.assign(
-        participant=table["participant"].map(sharing.participant, na_action="ignore"),
-        session=table["session"].map(sharing.session),
+        participant=_coded(table["participant"], sharing.participant),
+        session=_coded(table["session"], sharing.session),
     )
     # In time order, the rows would give away who came first.
     return coded.sort_values(["participant", "session"], ignore_index=True, kind="stable")
+
+
+def _coded(names: pd.Series, code_of: Callable[[str], str | None]) -> pd.Series:
+    return names.map({name: code_of(name) for name in names.dropna().unique()}).astype("str")
 
 
 def _meaning(measure: Measure, values: pd.Series) -> str:
