@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from sensewalk.support.cache import Cached
 from sensewalk.support.files import replacing
 
+_GROUP_ROWS = 2**16  # a writer holds a whole group of rows in memory
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -41,20 +43,20 @@ class CachedArrays(Cached):
         ):
             metadata = file.schema_arrow.metadata or {}
             if metadata.get(b"key") == self.key.encode():
-                table = file.read(use_threads=False)
-                columns = {name: _as_array(table[name]) for name in table.column_names}
+                names = file.schema_arrow.names
+                columns = {name: _as_array(file.read([name], use_threads=False)[0]) for name in names}
                 return Stored(columns, json.loads(metadata[b"facts"]))
         return None
 
     def write(self, result: Stored) -> None:
         table = pa.table(result.columns, metadata={"key": self.key, "facts": json.dumps(result.facts)})
         with contextlib.suppress(OSError), replacing(self.path) as scratch:  # a read-only study still fuses
-            pq.write_table(table, scratch, write_page_checksum=True)
+            pq.write_table(table, scratch, row_group_size=_GROUP_ROWS, write_page_checksum=True)
 
 
 def _as_array(column: Any) -> NDArray[Any]:
     """Equal texts share one string, where Arrow would make one for each row."""
     if not pa.types.is_string(column.type) or column.null_count:
-        return np.asarray(column.to_numpy())
+        return np.array(column.to_numpy())  # a copy, since Arrow's allocator keeps what it has once held
     coded = column.combine_chunks().dictionary_encode()
     return np.array(coded.dictionary.to_pylist(), object)[np.asarray(coded.indices, np.intp)]

@@ -12,6 +12,7 @@ from sensewalk.formats.pieces import stream_pieces
 from sensewalk.measures import Measures
 from sensewalk.recording import Recording
 from sensewalk.signals.eda.quality import EPOCH_S, QUALITIES
+from sensewalk.signals.flags import runs
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.cache import Stored
 from sensewalk.study.fusion.seconds import GAP, Seconds, blank, is_text
@@ -114,35 +115,56 @@ def _add_stretches(stretches: list[Any], found: list[Any], span: Span) -> None:
             stretches.append((start_s, end_s, *reason))
 
 
-def joined_eda(parts: list[tuple[Span, Stored]]) -> Stored:
-    """The skin conductance of each piece, on the grid of the first. A piece with none counts as missing."""
-    notes = list(dict.fromkeys(note for _, part in parts for note in part.facts.get("notes", ())))
-    if len(parts) == 1 or not (parts := [(span, part) for span, part in parts if part.columns]):
-        return parts[0][1] if parts else Stored({}, {"notes": notes})
-    (first_span, first), (last_span, last) = parts[0], parts[-1]
-    start_s, rate_hz = first_span.start_s + first.facts["start_s"], first.facts["rate_hz"]
-    end_s = last_span.start_s + last.facts["start_s"] + len(last.columns["missing"]) / last.facts["rate_hz"]
-    time_s = start_s + np.arange(round((end_s - start_s) * rate_hz)) / rate_hz
-    columns = {name: np.full(len(time_s), True if name == "missing" else np.nan) for name in first.columns}
-    quality = np.full(int(time_s[-1] / EPOCH_S) + 1, QUALITIES.index("missing"))
-    responses: dict[str, list[Any]] = {name: [] for name in first.facts["responses"]}
-    for span, part in parts:
-        rows = np.arange(*np.searchsorted(time_s, [span.from_s, span.to_s]))
-        own = np.rint((time_s[rows] - span.start_s - part.facts["start_s"]) * part.facts["rate_hz"]).astype(
-            int
-        )
-        held = (own >= 0) & (own < len(part.columns["missing"]))
+class JoinedEda:
+    """A session's skin conductance, filled in as the pieces come, on the grid of the first that has any."""
+
+    def __init__(self, duration_s: float) -> None:
+        self._duration_s, self._end = duration_s, 0
+        self._columns: Seconds = {}
+        self._facts: Facts = {}
+        self._notes: list[str] = []
+        self._quality = np.full(int(duration_s / EPOCH_S) + 2, QUALITIES.index("missing"))
+
+    def add(self, span: Span, part: Stored) -> None:
+        self._notes += part.facts.get("notes", ())
+        if span == WHOLE:
+            self._columns, self._facts = part.columns, part.facts
+        elif part.columns:
+            self._add_samples(span, part)
+            epochs = part.facts["epoch_quality"][int((span.from_s - span.start_s) / EPOCH_S) :]
+            own = self._quality[int(span.from_s / EPOCH_S) :][: min(len(epochs), int(PIECE_S / EPOCH_S))]
+            own[:] = epochs[: len(own)]
+            onset_s = span.start_s + np.array(part.facts["responses"]["onset_s"])
+            is_own = (span.from_s <= onset_s) & (onset_s < span.to_s)
+            for name, found in part.facts["responses"].items():
+                kept = np.array(found)[is_own]
+                kept = kept + span.start_s if name in ("onset_s", "peak_s") else kept
+                self._facts["responses"].setdefault(name, []).extend(kept.tolist())
+
+    def _add_samples(self, span: Span, part: Stored) -> None:
+        part_start_s, count = span.start_s + part.facts["start_s"], len(part.columns["missing"])
+        if not self._columns:
+            self._facts = part.facts | {"start_s": part_start_s, "responses": {}}
+            room = round((self._duration_s + EPOCH_S - part_start_s) * part.facts["rate_hz"])
+            self._columns = {n: np.full(room, True if n == "missing" else np.nan) for n in part.columns}
+        start_s, rate_hz = self._facts["start_s"], self._facts["rate_hz"]
+        self._end = round((part_start_s + count / part.facts["rate_hz"] - start_s) * rate_hz)
+        rows = np.arange(max(0, round((part_start_s - start_s) * rate_hz)), self._end)
+        time_s = start_s + rows / rate_hz
+        own = np.rint((time_s - part_start_s) * part.facts["rate_hz"]).astype(int)
+        held = (span.from_s <= time_s) & (time_s < span.to_s) & (own >= 0) & (own < count)
         for name, values in part.columns.items():
-            columns[name][rows[held]] = values[own[held]]
-        at, skipped = int(span.from_s / EPOCH_S), int((span.from_s - span.start_s) / EPOCH_S)
-        epochs = part.facts["epoch_quality"][skipped:][: min(len(quality) - at, int(PIECE_S / EPOCH_S))]
-        quality[at : at + len(epochs)] = epochs
-        onset_s = span.start_s + np.array(part.facts["responses"]["onset_s"])
-        is_own = (span.from_s <= onset_s) & (onset_s < span.to_s)
-        for name, found in zip(responses, part.facts["responses"].values(), strict=True):
-            kept = np.array(found)[is_own]
-            responses[name] += (kept + span.start_s if name in ("onset_s", "peak_s") else kept).tolist()
-    is_known = np.isfinite(columns["values_us"])  # a trace bridges its holes
-    columns["values_us"] = np.interp(time_s, time_s[is_known], columns["values_us"][is_known])
-    facts = {"start_s": start_s, "responses": responses, "epoch_quality": quality.tolist(), "notes": notes}
-    return Stored(columns, first.facts | facts)
+            self._columns[name][rows[held]] = values[own[held]]
+
+    def stored(self) -> Stored:
+        """A piece with no skin conductance counts as missing."""
+        facts = self._facts | {"notes": list(dict.fromkeys(self._notes))}
+        if not self._end:  # the session was whole, or has none
+            return Stored(self._columns, facts)
+        columns = {name: values[: self._end] for name, values in self._columns.items()}
+        values_us = columns["values_us"]
+        for start, stop in zip(*runs(np.isnan(values_us)), strict=True):  # a trace bridges its holes
+            sides = [at for at in (start - 1, stop) if 0 <= at < self._end]
+            values_us[start:stop] = np.interp(np.arange(start, stop), sides, values_us[sides])
+        last_s = facts["start_s"] + (self._end - 1) / facts["rate_hz"]
+        return Stored(columns, facts | {"epoch_quality": self._quality[: int(last_s / EPOCH_S) + 1].tolist()})

@@ -14,7 +14,7 @@ from sensewalk.signals.eda.trace import Trace
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.cache import CachedArrays, Stored
 from sensewalk.study.fusion.computed.motion import motion_blob
-from sensewalk.study.fusion.pieces import JoinedColumns, joined_eda, joined_facts, session_pieces
+from sensewalk.study.fusion.pieces import JoinedColumns, JoinedEda, joined_facts, session_pieces
 from sensewalk.study.fusion.session_seconds import piece_seconds, session_facts
 from sensewalk.study.fusion.walks import begin_s
 from sensewalk.study.session_windows import derived_columns
@@ -80,7 +80,7 @@ def _stored(job: Job) -> tuple[Stored, Stored | None]:
     seconds, eda = job.seconds.read(), job.eda.read() if job.eda else None
     if seconds and (eda or not job.eda):
         return seconds, eda
-    session, facts, eda_parts = job.session, [], []
+    session, facts, joined_eda = job.session, [], JoinedEda(job.session.duration_s)
     joined = JoinedColumns(int(begin_s(session) % 1 + session.duration_s) + 1, job.study.measures)
     for piece in session_pieces(job.study, session):
         if not seconds:
@@ -88,14 +88,14 @@ def _stored(job: Job) -> tuple[Stored, Stored | None]:
             joined.add(piece.span, made.columns)
             facts.append((piece.span, made.facts))
         if job.eda and not eda:
-            eda_parts.append((piece.span, _analysed_eda(job, piece.signals)))
+            joined_eda.add(piece.span, _analysed_eda(job, piece.signals))
     if not seconds:
         seconds = Stored(
             joined.columns, session_facts(session, piece.outline, joined_facts(facts, joined.count))
         )
         job.seconds.write(seconds)
     if job.eda and not eda:
-        job.eda.write(eda := joined_eda(eda_parts))
+        job.eda.write(eda := joined_eda.stored())
     return seconds, eda
 
 
