@@ -4,7 +4,8 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,6 +39,13 @@ class Stream:
 
     def __len__(self) -> int:
         return len(self.time_s)
+
+    def __repr__(self) -> str:
+        return f"<Stream {self.name}: {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        return f"{len(self):,} samples in {self.unit}, at {self.rate_hz:.4g} Hz"
 
     def samples(self, part: slice) -> "Stream":
         index = None if self.device_index is None else self.device_index[part]
@@ -126,7 +134,7 @@ class Recording(Result):
     @classmethod
     def from_frame(
         cls,
-        frame: "pd.DataFrame",
+        frame: "pd.DataFrame | pd.Series[Any]",
         *,
         columns: dict[str, str] | None = None,
         units: dict[str, str] | None = None,
@@ -134,13 +142,16 @@ class Recording(Result):
         start: datetime | str | None = None,
         participant: str | None = None,
         source: str | None = None,
-        **options: str,
+        measures: dict[str, str] | None = None,
+        time_zone: str | ZoneInfo | None = None,
+        dates: Literal["day-first", "month-first"] | None = None,
+        repeated_hour: Literal["first", "second"] | None = None,
     ) -> "Recording":
         """Make a recording from a table of samples, with the checks that a file gets.
 
         Parameters
         ----------
-        frame : DataFrame
+        frame : DataFrame or Series
             One row for each time. Headings such as `time_s`, `acc_x`, `eda_us` and `ppg` are recognised,
             as in a file. The time may also be the index.
         columns : dict, optional
@@ -155,8 +166,13 @@ class Recording(Result):
             Who wore the device.
         source : str, optional
             A name for the recording in messages and results.
-        **options : str
-            `time_zone`, `dates` or `repeated_hour`, as for a `Mapping`.
+        measures : dict, optional
+            Columns that sensewalk does not know, each as "body" or "place", such as
+            ``{"Pollen (grains/m3)": "place"}``.
+        time_zone : str or ZoneInfo, optional
+            The zone of times that give none, such as "Europe/Zurich".
+        dates, repeated_hour : str, optional
+            How to read times that are ambiguous, as for a `Mapping`.
 
         Returns
         -------
@@ -173,8 +189,9 @@ class Recording(Result):
         2.0
         """
         facts = {"start": start, "participant": participant, "source": source}
-        mapping = {"columns": columns or {}, "units": units or {}, "rate_hz": rate_hz, **options}
-        return cast(Recording, _above("formats.in_memory:from_frame")(frame, facts, **mapping))
+        options = {"columns": columns, "units": units, "rate_hz": rate_hz, "measures": measures}
+        clock = {"time_zone": time_zone, "dates": dates, "repeated_hour": repeated_hour}
+        return cast(Recording, _above("formats.in_memory:from_frame")(frame, facts, options | clock))
 
     @classmethod
     def from_arrays(
@@ -187,6 +204,8 @@ class Recording(Result):
         start: datetime | str | None = None,
         participant: str | None = None,
         source: str = "arrays",
+        measures: dict[str, str] | None = None,
+        time_zone: str | ZoneInfo | None = None,
     ) -> "Recording":
         """Make a recording from arrays of samples, with the checks that a file gets.
 
@@ -194,11 +213,11 @@ class Recording(Result):
         ----------
         arrays : dict of arrays
             By the stream's name. Acceleration has the shape (samples, 3), and location (samples, 2) with
-            longitude first.
+            longitude first. A value that is NaN or masked is missing.
         rate_hz : float or dict, optional
             The sampling rate of all the streams, or of each by its name.
         time_s : array or dict, optional
-            Each sample's time in seconds, for all the streams or for those that have no rate.
+            Each sample's time in seconds or as a datetime, for all the streams or for those with no rate.
         units : dict, optional
             For streams that are not in sensewalk's units, such as ``{"acceleration": "g"}``.
         start : datetime or str, optional
@@ -207,6 +226,10 @@ class Recording(Result):
             Who wore the device.
         source : str, optional
             A name for the recording in messages and results.
+        measures : dict, optional
+            Arrays that sensewalk does not know, each as "body" or "place", such as ``{"pollen": "place"}``.
+        time_zone : str or ZoneInfo, optional
+            The zone of times that give none, such as "Europe/Zurich".
 
         Returns
         -------
@@ -224,8 +247,8 @@ class Recording(Result):
         'm/s²'
         """
         facts = {"start": start, "participant": participant, "source": source}
-        convert = _above("formats.in_memory:from_arrays")
-        return cast(Recording, convert(arrays, rate_hz, time_s, units or {}, facts))
+        options = {"units": units, "rate_hz": rate_hz, "measures": measures, "time_zone": time_zone}
+        return cast(Recording, _above("formats.in_memory:from_arrays")(arrays, time_s, facts, options))
 
     def to_frame(self, streams: OneOrMore[str] = ()) -> "pd.DataFrame":
         """Give the samples as a table, which `from_frame` reads back. Nothing is resampled.
@@ -259,9 +282,7 @@ class Recording(Result):
                 raise InputError(f"{self.source}: {name} needs a time for each sample, in increasing order.")
 
     def _shown(self) -> dict[str, Any]:
-        streams = {
-            n: f"{len(s):,} samples in {s.unit}, at {s.rate_hz:.4g} Hz" for n, s in self.streams.items()
-        }
+        streams = {name: stream.summary for name, stream in self.streams.items()}
         return super()._shown() | {"streams": streams, "provenance": None, "duration_s": self.duration_s}
 
     @property

@@ -1,7 +1,8 @@
 """DataFrames, arrays and recordings give what their files give."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import sensewalk as sw
 from sensewalk.formats.quantities import QUANTITIES, roles_of
 from sensewalk.formats.tables.table import read_table
 from sensewalk.recording import Mark
+from sensewalk.support.results import Result
 from support import maps, sounds, walks
 from support.tables import motion_table, saved
 
@@ -78,6 +80,83 @@ def test_the_time_may_be_the_index():
         sw.Recording.from_frame(table, rate_hz=50, start="2024-06-09")
 
 
+def skin(time_zone="Europe/Zurich"):
+    times = pd.date_range("2024-06-09 14:00", periods=400, freq="250ms", tz=time_zone)
+    return pd.Series(np.linspace(2, 3, 400), times, name="eda_us")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sw.Recording.from_frame(skin()),
+        lambda: sw.Recording.from_frame(skin(), rate_hz=4, start=START),
+        lambda: sw.Recording.from_frame(skin(None), time_zone=ZoneInfo("Europe/Zurich")),
+        lambda: sw.Recording.from_frame(
+            pd.DataFrame(skin().to_numpy()),
+            columns={"eda": 0},
+            units={"eda": "uS"},
+            rate_hz=4,
+            start="2024-06-09 14:00",
+            time_zone="Europe/Zurich",
+        ),
+        lambda: sw.Recording.from_arrays({"eda": skin()}, time_s=skin().index),
+        lambda: sw.Recording.from_arrays({"eda": skin()}, time_s=skin(None).index, time_zone="Europe/Zurich"),
+    ],
+)
+def test_the_ways_to_give_the_times_agree(make):
+    assert_alike(make(), sw.Recording.from_arrays({"eda": skin().to_numpy()}, 4, start=START))
+
+
+def test_a_rate_beside_an_index_of_times_closes_no_gap():
+    recording = sw.Recording.from_frame(skin().drop(skin().index[100:200]), rate_hz=4, participant=7)
+    assert (recording.duration_s, recording.start, recording.participant) == (99.75, START, "7")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rate_hz": 8}, "index gives 4 Hz"),
+        ({"start": "2020-01-01T00:00Z"}, "index begins at 2024"),
+        ({"start": "yesterday"}, "not a date"),
+        ({"start": "2024-10-27 02:30", "time_zone": "Europe/Zurich"}, "not a date"),
+    ],
+)
+def test_facts_that_contradict_the_index_are_refused(options, message):
+    with pytest.raises(sw.InputError, match=message):
+        sw.Recording.from_frame(skin(), **options)
+
+
+def test_masked_samples_are_missing():
+    masked = np.ma.masked_equal([2000, 2100, 9, 2200], 9)
+    stream = sw.Recording.from_arrays({"eda": masked}, 4, units={"eda": "nS"}).stream("eda")
+    np.testing.assert_allclose(stream.values[np.isfinite(stream.values)], [2, 2.1, 2.2])
+    assert repr(stream).startswith("<Stream eda: ")
+
+
+def test_a_measure_of_ones_own_goes_from_arrays_to_the_windows_and_their_figure(tmp_path):
+    study = sw.init(tmp_path / "study")
+    own = {"measures": {"pollen": "place"}, "units": {"pollen": "grains/m3"}}
+    arrays = {"pollen": np.full(100, 12), "eda": np.linspace(2, 3, 400)}
+    recording = sw.Recording.from_arrays(arrays, {"pollen": 1, "eda": 4}, start=START, **own)
+    session = sw.import_files(recording, study, participant="P1")[0].session
+
+    fused = sw.fuse(study)
+    assert fused.environment == ["pollen"] and set(fused.windows["pollen"]) == {12}
+    assert fused.plot().axes[-1].get_title("left") == "pollen (grains/m3)"
+    assert sw.list_sessions(tmp_path / "study").to_frame()["id"].tolist() == [session]
+    assert sw.read_session(tmp_path / "study", session).stream("pollen").unit == "grains/m3"
+
+
+def test_a_notebook_shows_a_position_to_the_metre():
+    @dataclass
+    class Spot(Result):
+        lat: float
+        table: pd.DataFrame
+
+    shown = Spot(47.376912, pd.DataFrame({"lon": [8.541694]}))._repr_html_()
+    assert "47.376912" in shown and "8.541694" in shown
+
+
 def test_streams_of_any_rates_come_back_from_their_frame():
     arrays = {"acceleration": motion_table()[AXES], "ppg": np.sin(np.arange(640) / 9), "eda": np.ones(40)}
     rates_hz = {"acceleration": 50, "ppg": 64, "eda": 4}
@@ -121,6 +200,8 @@ def test_arrays_keep_their_own_clocks_and_are_not_changed():
         ({"eda": [1, 2]}, {"time_s": [0]}, "either a sampling rate"),
         ({"eda": np.full(9, 2500.0)}, {"rate_hz": 4}, "another unit"),
         ({}, {"rate_hz": 4}, "no samples"),
+        (np.ones(9), {"rate_hz": 4}, "under the name of its stream"),
+        ({"eda": [1, 2]}, {"rate_hz": 4, "units": {"EDA": "S"}}, "'EDA' names none of the arrays"),
     ],
 )
 def test_bad_arrays_are_refused(arrays, options, message):

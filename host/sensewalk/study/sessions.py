@@ -21,7 +21,9 @@ from sensewalk.study.sheets.sheet import LABELS, PARTICIPANTS, SESSIONS, Row, ra
 from sensewalk.study.sheets.typed_times import Cell
 from sensewalk.study.stored import import_record
 from sensewalk.support.cache import digest
+from sensewalk.support.files import StrPath
 from sensewalk.support.progress import log
+from sensewalk.support.results import Records
 
 DRIFT = "clock_drift_ppm"  # a column of the session sheet, once it is needed
 
@@ -39,7 +41,7 @@ class Session:
     id: str  # `raw_id`, with -part1, -part2 ... where the sheet has several rows for it
     raw_id: str
     path: Path
-    raw: Summary
+    raw: Summary = field(repr=False)
     participant: str | None
     start: datetime | None  # UTC, after the trim and the clock offset
     from_s: float  # the stretch, in the raw recording's seconds
@@ -75,13 +77,13 @@ class Session:
         return digest([self.raw.fingerprint, *times])
 
 
-def list_sessions(study: Study, *, excluded: bool = False, quiet: bool = False) -> list[Session]:
+def list_sessions(study: StrPath = ".", *, excluded: bool = False, quiet: bool = False) -> Records[Session]:
     """List a study's sessions in the order of their times.
 
     Parameters
     ----------
-    study : Study
-        The study.
+    study : path or Study
+        The study's folder. The default is the current one.
     excluded : bool
         Include those that `sessions.csv` excludes.
     quiet : bool
@@ -90,13 +92,14 @@ def list_sessions(study: Study, *, excluded: bool = False, quiet: bool = False) 
     Returns
     -------
     list of Session
-        Each has an `id`, a `participant`, a `start` and a `duration_s`.
+        Each has an `id`, a `participant`, a `start` and a `duration_s`. `to_frame()` gives a table.
 
     Examples
     --------
-    >>> len(sw.list_sessions(sw.Study("river")))
+    >>> len(sw.list_sessions("river"))
     4
     """
+    study = _opened(study)
     sessions, problems = survey(study)
     for problem in () if quiet else problems:
         log.warning("%s", problem)
@@ -109,13 +112,17 @@ def list_sessions(study: Study, *, excluded: bool = False, quiet: bool = False) 
         """Another walker's stretch of a withdrawn recording, if a killed command has not set it apart yet."""
         return bool(people.intersection(session.others)) and (session.raw_id, session.participant) not in kept
 
-    return [
+    return Records(
         session
         for session in sessions
         if (excluded or not session.excluded)
         and (session.raw_id not in gone or (session.participant and waits_to_be_kept(session)))
         and (session.participant or "").casefold() not in people
-    ]
+    )
+
+
+def _opened(study: StrPath) -> Study:
+    return study if isinstance(study, Study) else Study(study)
 
 
 def named_session(study: Study, name: str, *, excluded: bool = True) -> Session:
@@ -128,15 +135,15 @@ def named_session(study: Study, name: str, *, excluded: bool = True) -> Session:
     raise InputError(f"This study has no session {name}. `sensewalk status` lists them.")
 
 
-def read_session(study: Study, session: Session, *, mask: bool = True) -> Recording:
+def read_session(study: StrPath, session: Session | str, *, mask: bool = True) -> Recording:
     """Read one session of a study, with the session sheet and the labels applied.
 
     Parameters
     ----------
-    study : Study
-        The study.
-    session : Session
-        One of those that `list_sessions` gives.
+    study : path or Study
+        The study's folder.
+    session : Session or str
+        One of those that `list_sessions` gives, or its ID.
     mask : bool
         Make places in privacy zones missing.
 
@@ -150,6 +157,8 @@ def read_session(study: Study, session: Session, *, mask: bool = True) -> Record
     >>> study = sw.Study("river")
     >>> recordings = [sw.read_session(study, session) for session in sw.list_sessions(study)]
     """
+    study = _opened(study)
+    session = named_session(study, session) if isinstance(session, str) else session
     recording = as_session(study, session, read_raw(study, session.path))
     return mask_recording(recording, study) if mask else recording
 

@@ -57,8 +57,7 @@ def _html(value: Any) -> str:
         is_cut = len(table) > _MOST_ROWS or table.shape[1] > 12
         limits = {"max_rows": _MOST_ROWS, "max_cols": 12, "show_dimensions": is_cut}
         has_names = not pd.api.types.is_integer_dtype(table.index)
-        with pd.option_context("display.precision", 3):
-            return str(table.to_html(index=has_names, border=0, **limits)) if len(table) else "no rows"
+        return str(table.to_html(index=has_names, border=0, **limits)) if len(table) else "no rows"
     if dataclasses.is_dataclass(value):
         value = value._shown() if isinstance(value, Result) else _fields(value)
     if isinstance(value, Mapping):
@@ -74,6 +73,6 @@ def _html(value: Any) -> str:
         items = [*map(_html, value[:_MOST_ROWS]), *more]
         return ("<br>" if any(len(item) > 30 for item in items) else ", ").join(items)
     if isinstance(value, float):
-        return f"{value:.4g}" if abs(value) < 1e4 else f"{value:,.0f}"
+        return f"{value:.8g}" if abs(value) < 1e4 else f"{value:,.0f}"  # a longitude needs so many digits
     is_plain = pd.api.types.is_scalar(value) or isinstance(value, PurePath)
     return "" if value is None else escape(str(value) if is_plain else f"<{type(value).__name__}>")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from sensewalk.formats.output import check_tables, write_table
-from sensewalk.measures import MEASURES
+from sensewalk.measures import Measures
 from sensewalk.study.export.zone_check import check_zones
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import Timeline, cut_windows, load_timelines
@@ -48,6 +48,7 @@ class Fused(Result):
     output: Path | None
     activity_by_walk: pd.DataFrame
     activity_by_stretch: pd.DataFrame
+    _measures: Measures = field(repr=False)
 
     def plot(self) -> "Figure":
         """Draw each walk's skin conductance responses, heart rate and surroundings over time."""
@@ -58,8 +59,9 @@ class Fused(Result):
             "heart_rate_bpm",
             *self.windows[self.environment].select_dtypes("number").columns[:4],
         ]
-        titles = {name: MEASURES[name].label for name in names}
-        return time_panels(self.windows, "start_s", titles, by="session")
+        titles = {name: self._measures[name].label for name in names}
+        walks = self.windows["participant"].fillna("no ID") + ": " + self.windows["session"]
+        return time_panels(self.windows.assign(session=walks), "start_s", titles, by="session")
 
 
 def fuse(
@@ -136,9 +138,8 @@ def fuse(
                 opened.record_use(path, [walk.participant for walk in walks])
                 write_table(table, path)
     excluded = dict(tally.most_common())
-    return Fused(
-        windows, walks, list(environment), excluded, warnings, Path(output) if output else None, *totals
-    )
+    written = Path(output) if output else None
+    return Fused(windows, walks, list(environment), excluded, warnings, written, *totals, opened.measures)
 
 
 def _described(timeline: Timeline) -> FusedWalk:
