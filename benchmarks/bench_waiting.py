@@ -5,6 +5,7 @@ Empatica E4 recordings of about an hour, each with a synthetic backpack's route.
 real E4 recording, repeated.
 """
 
+import compileall
 import itertools
 import os
 import subprocess
@@ -16,6 +17,8 @@ from pathlib import Path
 
 import pandas as pd
 
+import sensewalk
+import sensewalk_edge
 from harness import Row, data_folder, print_table, run_command
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -43,7 +46,7 @@ def budget(what, seconds, most_s):
 
 
 def start(folder):
-    for name in ("classify", "eda"):
+    for name in ("classify", "eda", "heart"):
         commands = [sys.executable, "-c", "import pandas"], [*SENSEWALK, name, WRISTBAND, "-o", "out.csv"]
         turns = [[wall_s(command, folder) for command in commands] for _ in range(5)]
         pandas_s, ours_s = map(min, zip(*turns, strict=True))
@@ -125,6 +128,9 @@ def two_cores(folder):
 
 
 def measure(names=()):
+    # As pip does. Where Python may not write bytecode, each command would compile its source, and pandas not.
+    for package in (sensewalk, sensewalk_edge):
+        compileall.compile_dir(package.__path__[0], quiet=1)
     # `demo` and `memory` come before `two_cores`, and leave its kernels compiled.
     for part in (start, first_run, demo, memory, two_cores):
         if not names or part.__name__ in names:

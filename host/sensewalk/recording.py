@@ -45,7 +45,7 @@ class Stream:
 
     @property
     def summary(self) -> str:
-        return f"{len(self):,} samples in {self.unit}, at {self.rate_hz:.4g} Hz"
+        return f"{len(self):,} samples in {self.unit or 'no unit'}, at {self.rate_hz:.4g} Hz"
 
     def samples(self, part: slice) -> "Stream":
         index = None if self.device_index is None else self.device_index[part]

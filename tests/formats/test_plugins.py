@@ -17,15 +17,26 @@ from types import SimpleNamespace as Reader
 
 abrupt = Reader(claims=lambda name, head: 1 / 0)
 failing = Reader(claims=lambda name, head: name.endswith(".bad"), read=lambda name, content: {}["key"])
+
+
+def table(name, content):
+    import sensewalk as sw
+
+    facts = {"start": "2024-06-09T12:00Z", "participant": "P9"}
+    return sw.Recording.from_arrays({"eda": [2, 3]}, 4, **facts).to_frame()
+
+
+framed = Reader(claims=lambda name, head: name.endswith(".frame"), read=table)
 """
 MORE_READERS = 'absent = "no_such_module"\nabrupt = "acme_faults:abrupt"\nfailing = "acme_faults:failing"\n'
+MORE_READERS += 'framed = "acme_faults:framed"\n'
 BUILD = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
 BUILD += '[tool.hatch.build]\ninclude = ["*.py"]\n'
 
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
-    """The manual's example, and three faulty readers in the same package."""
+    """The manual's example, three faulty readers and one that gives a DataFrame, in the same package."""
     project, site = tmp_path_factory.mktemp("project"), tmp_path_factory.mktemp("site")
     blocks = dict(BLOCK.findall((ROOT / "docs/own-reader.md").read_text("utf-8")))
     (project / "acme_reader.py").write_text(blocks["python"])
@@ -68,3 +79,9 @@ def test_what_a_plug_in_reads_is_checked(band):
     Path(band).write_bytes(b"ACME" + (2500).to_bytes(2, "little"))
     with pytest.raises(sw.InputError, match="too short"):
         sw.read_recording(band)
+
+
+def test_a_plug_ins_frame_keeps_its_start_and_participant(band):
+    Path("walk.frame").write_text("?")
+    recording = sw.read_recording("walk.frame")
+    assert (recording.start.isoformat(), recording.participant) == ("2024-06-09T12:00:00+00:00", "P9")

@@ -33,6 +33,8 @@ class Plugin:
     def read(self, file: File, context: Context) -> Recording:
         try:
             given = self.entry_point.load().read(file.name, file.read())
+            if {"start", "participant"} & set(getattr(given, "attrs", ())):  # as `to_frame` leaves them
+                given = Recording.from_frame(given, source=file.label)
             if isinstance(given, Recording):
                 given.check_times()
                 recording = replace(given, source=file.label)

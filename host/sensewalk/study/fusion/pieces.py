@@ -1,6 +1,7 @@
 """A session of days as overlapping pieces of hours, so that fusion holds one piece's signals at a time."""
 
 import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -83,6 +84,8 @@ class JoinedColumns:
                 empty = blank(self._measures[name], is_text(values))
                 self.columns[name] = np.array([empty], values.dtype).repeat(self.count)
             own = values[span.from_s - span.start_s : int(min(span.to_s, self.count)) - span.start_s]
+            if is_text(own):  # a string of its own for each second would take seven times the memory
+                own = np.array([sys.intern(str(text)) for text in own], object)
             self.columns[name][span.from_s : span.from_s + len(own)] = own
 
 
