@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from sensewalk.formats.tables.column import MEMORY_POOL
 from sensewalk.support.cache import Cached
 from sensewalk.support.files import replacing
 
@@ -49,7 +50,8 @@ class CachedArrays(Cached):
         return None
 
     def write(self, result: Stored) -> None:
-        table = pa.table(result.columns, metadata={"key": self.key, "facts": json.dumps(result.facts)})
+        columns = {name: pa.array(each, memory_pool=MEMORY_POOL) for name, each in result.columns.items()}
+        table = pa.table(columns, metadata={"key": self.key, "facts": json.dumps(result.facts)})
         with contextlib.suppress(OSError), replacing(self.path) as scratch:  # a read-only study still fuses
             pq.write_table(table, scratch, row_group_size=_GROUP_ROWS, write_page_checksum=True)
 
