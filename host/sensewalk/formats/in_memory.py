@@ -95,15 +95,15 @@ def _mapping(time_zone: object, **options: Any) -> Mapping:
 def _with_facts(frame: pd.DataFrame, facts: Facts, mapping: Mapping) -> pd.DataFrame:
     frame, given = frame.copy(deep=False), {n: str(fact) for n, fact in facts.items() if fact is not None}
     if "start" in given:
-        given["start"] = _in_utc(given["start"], mapping.time_zone).isoformat()
+        given["start"] = _in_utc(given["start"], mapping.time_zone)
     frame.attrs |= given
     return frame
 
 
-def _in_utc(start: str, time_zone: str | None) -> datetime:
+def _in_utc(start: str, time_zone: str | None) -> str:
     try:
         moment = pd.Timestamp(datetime.fromisoformat(start))
-        return (moment if moment.tzinfo else moment.tz_localize(time_zone)).tz_convert(UTC)
+        return str((moment if moment.tzinfo else moment.tz_localize(time_zone)).tz_convert(UTC).isoformat())
     except (ValueError, TypeError) as error:  # also a local time that the clocks skip or repeat
         raise InputError(
             f"The start, {start}, is not a date and time, or has no time zone. "

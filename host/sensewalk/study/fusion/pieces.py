@@ -161,7 +161,7 @@ class JoinedEda:
 
     def stored(self) -> Stored:
         """A piece with no skin conductance counts as missing."""
-        facts = self._facts | {"notes": list(dict.fromkeys(self._notes))}
+        facts: Facts = self._facts | {"notes": list(dict.fromkeys(self._notes))}
         if not self._end:  # the session was whole, or has none
             return Stored(self._columns, facts)
         columns = {name: values[: self._end] for name, values in self._columns.items()}
