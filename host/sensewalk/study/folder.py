@@ -1,6 +1,7 @@
 """The study folder, and where things lie in it."""
 
 import contextlib
+import errno
 import os
 import secrets
 import shutil
@@ -18,6 +19,7 @@ from sensewalk.study.settings import Settings, read_settings, write_settings
 from sensewalk.study.stored import records_in, write_record
 from sensewalk.support.cache import digest
 from sensewalk.support.files import PARTIAL, StrPath, remove_leftovers
+from sensewalk.support.progress import log
 from sensewalk.support.zones import zone_named
 
 if TYPE_CHECKING:
@@ -66,6 +68,7 @@ class Study:
         self.assignments = self.folder / "records" / "assignments"  # who each recording was ever given to
         self.sources = self.folder / "records" / "sources"  # the rows that each imported sheet brought
         self.mended: list[str] = []  # the damage to sheets that was put right through this object
+        self._unrecorded: set[str] = set()  # the results that a read-only study has warned of
 
     def __fspath__(self) -> str:
         """A study goes wherever its folder does."""
@@ -196,4 +199,19 @@ class Study:
         place, folder = Path(path).resolve(), self.folder.resolve()
         name = place.relative_to(folder).as_posix() if place.is_relative_to(folder) else str(place)
         people = sorted({participant or "" for participant in participants})
-        write_record(self.uses / f"{digest(name)}.json", {"path": name, "participants": people})
+        try:
+            write_record(self.uses / f"{digest(name)}.json", {"path": name, "participants": people})
+        except OSError as error:
+            if error.errno not in (errno.EROFS, errno.EACCES):
+                raise
+            if place.is_relative_to(folder):
+                raise StudyError(
+                    f"The study {folder} is read-only. Name a place outside it with `output=`."
+                ) from error
+            if name not in self._unrecorded:
+                self._unrecorded.add(name)
+                log.warning(
+                    "The study is read-only, so it has no record of %s. If a participant withdraws, "
+                    "delete that result yourself.",
+                    name,
+                )
