@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 Floats = NDArray[np.floating[Any]]
 
 EVENT = "event"
-DOUBTFUL = "doubtful_"  # begins the name of a stream that failed the readers' check, and is not analysed
 
 
 @dataclass(frozen=True)

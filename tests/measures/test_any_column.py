@@ -129,6 +129,7 @@ def test_a_table_in_another_unit_than_the_declared_one_is_refused(study, tmp_pat
     [
         ('[measures.dust]\nkind = "place"', "already has a measure or column called dust"),
         ('[measures.a_reason]\nkind = "place"', "already has"),
+        ('[measures.doubtful_turns]\nkind = "place"', "marks a signal that failed its check"),
         ('[measures."My pollen"]\nkind = "place"', "cannot name a measure"),
         ('[measures.pollen]\nkind = "street"', "'body', 'place' or 'self-report'"),
         ('[measures.pollen]\nkind = "place"\nsharable = true', "Did you mean shareable"),

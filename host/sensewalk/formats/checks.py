@@ -11,8 +11,9 @@ from sensewalk.formats.levels import is_pulse_wave, steady_acceleration, usual_l
 from sensewalk.formats.mapping import Context
 from sensewalk.formats.quantities import QUANTITIES, TIME, unit_option, units_option
 from sensewalk.measures import MEASURES
+from sensewalk.measures.measure import DOUBTFUL
 from sensewalk.measures.table import ARBITRARY
-from sensewalk.recording import DOUBTFUL, Recording, Stream
+from sensewalk.recording import Recording, Stream
 from sensewalk.support.words import counted
 
 OWN_FORMAT = "sensewalk"

@@ -14,6 +14,7 @@ Range = tuple[float, float]
 UNBOUNDED = (-math.inf, math.inf)
 REASON = "_reason"  # added to a column's name, it names the column that says why a value is missing
 ANSWER_ID = "_answer_id"  # added to a self-report's, it names the column that tells its answers apart
+DOUBTFUL = "doubtful_"  # begins the name of a stream that failed the readers' check, and is not analysed
 
 
 class Kind(StrEnum):
@@ -111,6 +112,7 @@ class Measures:
         # A wave is a stream alone, and leaves its name free for a column.
         self._columns = {m.name: m for m in self._rows if not m.stream or m.averaging != Averaging.NONE}
         self._channels = {(m.stream, m.channel): m for m in self._rows if m.stream}
+        self._undeclared: dict[str, Measure] = {}  # as they are asked for, since guessing one is slow
         self._with_other_names = [m for m in self._columns.values() if m.other_names]
         self.streams: dict[str, Measure] = {}
         for measure in self._channels.values():
@@ -126,6 +128,11 @@ class Measures:
         """The column's row. One that is not declared gets a private row, from what its heading suggests."""
         if column in self._columns:
             return self._columns[column]
+        if column not in self._undeclared:
+            self._undeclared[column] = self._guessed(column)
+        return self._undeclared[column]
+
+    def _guessed(self, column: str) -> Measure:
         if column.endswith(REASON):
             return reason_for(self[column.removesuffix(REASON)])
         key = "_".join(re.findall(r"[^\W_]+", column.casefold()))
@@ -158,6 +165,11 @@ class Measures:
             )
         if name in self or name in self.streams or self[name].is_reserved:
             raise InputError(f"sensewalk already has a measure or column called {name}. Choose another name.")
+        if name.startswith(DOUBTFUL):
+            raise InputError(
+                f"A name that begins with {DOUBTFUL} marks a signal that failed its check. "
+                f"Choose another name for {name}."
+            )
 
     def titles(self, columns: Iterable[str]) -> list[str]:
         return [self[column].title for column in columns]

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sensewalk.recording import DOUBTFUL, Recording
+from sensewalk.measures.measure import DOUBTFUL
+from sensewalk.recording import Recording
 from sensewalk.study.folder import Study
 from sensewalk.study.settings import PrivacyZone
 

@@ -21,7 +21,8 @@ from sensewalk.formats.positions import POSITIONS
 from sensewalk.formats.quantities import unit_key
 from sensewalk.formats.tables.layout import column_key
 from sensewalk.measures import MEASURES, Measures
-from sensewalk.recording import DOUBTFUL, Stream
+from sensewalk.measures.measure import DOUBTFUL
+from sensewalk.recording import Stream
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.folder import Study
 from sensewalk.study.sessions import DRIFT, Session

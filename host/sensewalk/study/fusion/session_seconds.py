@@ -12,9 +12,9 @@ import pandas as pd
 from sensewalk.formats.quantities import unit_key
 from sensewalk.formats.tables.layout import column_key
 from sensewalk.measures import MEASURES, Averaging, Kind, Measure, Measures
-from sensewalk.measures.measure import REASON
+from sensewalk.measures.measure import DOUBTFUL, REASON
 from sensewalk.measures.table import ARBITRARY
-from sensewalk.recording import DOUBTFUL, Recording, Stream
+from sensewalk.recording import Recording, Stream
 from sensewalk.signals.flags import runs
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import route
