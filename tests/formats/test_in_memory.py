@@ -265,3 +265,8 @@ def test_a_map_and_points_in_memory(tmp_path):
     )
     with pytest.raises(sw.InputError, match="column called geometry"):
         sw.isovist(points, points)
+
+
+def test_a_bare_array_is_refused_with_the_remedy():
+    with pytest.raises(sw.InputError, match="from_arrays"):
+        sw.eda(np.ones(400))

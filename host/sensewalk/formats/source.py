@@ -136,7 +136,10 @@ def _in_memory(frame: "pd.DataFrame") -> File:
     from pyarrow import parquet
 
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"A path or a DataFrame is needed here, and this is a {type(frame).__name__}.")
+        raise InputError(
+            f"A path or a DataFrame is needed here, not a value of type {type(frame).__name__}. To analyse "
+            "a Series or an array of samples, first pass it to `sw.Recording.from_frame` or `from_arrays`."
+        )
     label = name_of(frame)
     if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex) and frame.index.name is None:
         frame = frame.rename_axis("time")
