@@ -63,7 +63,7 @@ def rendered(figure: Figure, *, with_files: bool) -> dict[str, Any]:
 
 def _saved(figure: Figure, suffix: str) -> bytes:
     file, dpi = io.BytesIO(), _PNG_DPI if suffix == "png" else _RASTER_DPI
-    options = {"pil_kwargs": {"compress_level": 1}} if suffix == "png" else {}
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": 1}} if suffix == "png" else {}
     figure.savefig(file, format=suffix, dpi=dpi, metadata=_NO_DATE[suffix], **options)
     if suffix == "svg":  # a control character in a user's label would make it unreadable as XML
         return re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", file.getvalue())
