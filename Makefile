@@ -8,6 +8,15 @@ PORTS := rp2 esp32
 
 demo: .venv/base
 	$(BIN)/sensewalk demo demo
+	$(BIN)/sensewalk example demo-town/files --walkers 8 --study demo-town
+	$(BIN)/sensewalk report --study demo-town
+	$(BIN)/sensewalk analyze arousal demo-town --quick
+	@printf '%s\n' '' 'All of this is synthetic. Open these pages in a browser:' \
+		'  demo/report.html                  one walk, labelled by a simulated wearable' \
+		'  demo-town/reports/sessions.html   the explorer: eight walks, with their signals and map' \
+		'  demo-town/reports/arousal.html    the answer: where in the town the walkers were aroused' \
+		'To open the field console on simulated kits, run:' \
+		'  $(BIN)/sensewalk serve demo-town --simulated'
 
 test: .venv/dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses auto --dist worksteal
@@ -56,7 +65,7 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 .venv/base: pyproject.toml constraints.txt | $(BIN)/uv
-	$(INSTALL) --editable ".[backpack]"
+	$(INSTALL) --editable ".[backpack,geo]"
 	touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/uv

@@ -1,10 +1,13 @@
 """The synthetic example files. tests/manual checks that the tutorial finds their hot spot."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sensewalk as sw
 from sensewalk.geo.city_map import read_map
+from sensewalk.kit.simulation.synthetic_walker import synthetic_self_reports
+from sensewalk.study.folder import Study
 
 
 def test_the_files_are_read_whole_and_belong_together(cli, tmp_path):
@@ -33,3 +36,13 @@ def test_an_impossible_number_of_walkers_is_refused(cli, tmp_path, walkers):
     refusal = cli("example", tmp_path / "files", "--walkers", walkers)
     assert refusal.code == 1 and "--walkers" in refusal.err
     assert not (tmp_path / "files").exists()
+
+
+def test_it_fills_a_study_of_its_own_once_and_keeps_out_of_a_real_one(cli, tmp_path, study):
+    arguments = ["example", tmp_path / "town/files", "--walkers", "1", "--study"]
+    assert cli(*arguments, tmp_path / "town").code == cli(*arguments, tmp_path / "town").code == 0
+    town = Study(tmp_path / "town")
+    assert len(town.raw_sessions()) == 2 and town.map_path.is_file()
+    assert len(pd.read_csv(town.folder / "checkpoints.csv")) == 3
+    assert len(pd.read_csv(town.folder / "self_reports.csv")) == len(synthetic_self_reports(0))
+    assert "is a real study" in cli(*arguments, study).err

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -16,6 +17,11 @@ _PARK_BLOCKS = {(2, 4), (2, 5), (3, 4), (3, 5)}
 _MAIN_ROAD_ROW = 3
 _PARK_PATH = ((2, 4), (3, 5), (4, 6))
 _ROUTE = ((2, 2), (2, 3), *_PARK_PATH, (6, 6), (6, 5), (7, 5), (7, 4), (6, 4), (6, 2), (4, 2))
+_POND = (2.2, 5.0, 2.7, 5.75)  # west, south, east and north, in the park
+_STREETS = ("South", "Mill", "Baker", "", "Park", "School", "Orchard", "Chapel", "North")  # from the south
+_LANES = ("Ash", "Birch", "Cedar", "Elm", "Fir", "Hazel", "Lime", "Maple", "Oak", "Willow")  # from the west
+_CHECKPOINTS = {"Park gate": (4, 6), "School": (7, 5), "Corner shop": (6, 2)}
+_GENERATOR = "sensewalk (a synthetic town)"
 _SETBACK = 0.11  # from the middle of a street to the buildings, in blocks
 _DEPTH = 0.22  # of a building, in blocks
 _ORIGIN_DEG = (3.0, 56.0)  # in the North Sea, so that nobody takes the town for a real one
@@ -48,9 +54,19 @@ def crossing_m() -> Floats:
     return np.asarray(_metres([(6, _MAIN_ROAD_ROW)])[0])
 
 
+def checkpoints_m() -> dict[str, Floats]:
+    """Named places on the route, in its order."""
+    return dict(zip(_CHECKPOINTS, _metres(list(_CHECKPOINTS.values())), strict=True))
+
+
+def is_synthetic_town(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _GENERATOR.encode() in file.read(200)
+
+
 def town_osm() -> bytes:
-    """Streets, buildings and a park."""
-    root = Element("osm", version="0.6", generator="sensewalk (a synthetic town)")
+    """Streets, buildings and a park with a pond."""
+    root = Element("osm", version="0.6", generator=_GENERATOR)
     ways, nodes = [*_streets(), *_park(), *_buildings()], dict[tuple[str, str], str]()
     for number, (corners, tags) in enumerate(ways, 1):
         way = SubElement(root, "way", id=str(number))
@@ -67,15 +83,17 @@ def _streets() -> Iterator[_Way]:
     for x, y in itertools.product(range(columns + 1), range(rows + 1)):
         if x < columns and not {(x, y - 1), (x, y)} <= _PARK_BLOCKS:
             main = {"highway": "primary", "maxspeed": "50", "name": "Main Road"}
-            yield [(x, y), (x + 1, y)], main if y == _MAIN_ROAD_ROW else {"highway": "residential"}
+            minor = {"highway": "residential", "name": f"{_STREETS[y]} Street"}
+            yield [(x, y), (x + 1, y)], main if y == _MAIN_ROAD_ROW else minor
         if y < rows and not {(x - 1, y), (x, y)} <= _PARK_BLOCKS:
-            yield [(x, y), (x, y + 1)], {"highway": "residential"}
+            yield [(x, y), (x, y + 1)], {"highway": "residential", "name": f"{_LANES[x]} Lane"}
 
 
 def _park() -> Iterator[_Way]:
     (west, south), (east, north) = min(_PARK_BLOCKS), np.add(max(_PARK_BLOCKS), 1)
     outline = _box(west + _SETBACK, south + _SETBACK, east - _SETBACK, north - _SETBACK)
     yield outline, {"leisure": "park", "name": "Town Park"}
+    yield _box(*_POND), {"natural": "water"}
     yield _PARK_PATH, {"highway": "footway"}
 
 

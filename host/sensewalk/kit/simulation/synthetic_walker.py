@@ -5,6 +5,7 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from sensewalk.kit.simulation import synthetic_town
@@ -18,18 +19,19 @@ _USUAL_RESPONSES_PER_MIN = 3
 _CROSSING_RESPONSES_PER_MIN = 16
 _CROSSING_RADIUS_M = 35
 _LEAST_RESPONSE_GAP_S = 3
+_NO_CONTACT_S, _NO_CONTACT_US = (150, 270), 0.006
+_REPORT_EVERY_S = 120
 _E4_RATES_HZ = {"ACC": 32, "BVP": 64, "EDA": 4, "HR": 1, "TEMP": 4}
 _E4_COUNTS_PER_G = 64
 
 
-def synthetic_walker_files(person: int) -> dict[str, bytes]:
+def synthetic_walker_files(person: int, *, loses_contact: bool = False) -> dict[str, bytes]:
     """One person's files, by name. Every second person walks the route backwards.
 
     The only effect of place is that skin conductance responses are more frequent near the crossing.
     """
     random = np.random.default_rng(person)
-    start = _FIRST_START + timedelta(days=person, minutes=int(random.integers(360)))
-    xy_m = _positions_m(synthetic_town.route_m()[:: -1 if person % 2 else 1], random)
+    start, xy_m = _outing(person, random)
     duration_s = len(xy_m)
     time_s = {name: np.arange(duration_s * rate) / rate for name, rate in _E4_RATES_HZ.items()}
     wrist = synthetic_recording([("walking", duration_s)], "forearm", person, _E4_RATES_HZ["ACC"])
@@ -42,11 +44,29 @@ def synthetic_walker_files(person: int) -> dict[str, bytes]:
         "HR": np.round(rate_bpm, 2),
         "TEMP": np.round(random.uniform(31, 33) + 0.3 * _drift(len(time_s["TEMP"]), 200, random), 2),
     }
+    if loses_contact:
+        signals["EDA"][slice(*np.searchsorted(time_s["EDA"], _NO_CONTACT_S))] = _NO_CONTACT_US
     error_m = _GPS_ERROR_M * np.column_stack([_drift(duration_s, 15, random) for _ in "xy"])
     return {
         "E4.zip": _e4_zip(signals, start),
         "track.gpx": _gpx(synthetic_town.degrees(xy_m + error_m), start),
     }
+
+
+def synthetic_self_reports(person: int) -> pd.DataFrame:
+    """`time` and `pleasant`, from 1 to 7, which rises with the distance from the crossing."""
+    start, xy_m = _outing(person, random := np.random.default_rng(person))
+    seconds = np.arange(random.integers(20, _REPORT_EVERY_S), len(xy_m), _REPORT_EVERY_S)
+    apart_m = np.linalg.norm(xy_m[seconds] - synthetic_town.crossing_m(), axis=1)
+    pleasant = np.round(2 + apart_m / 80 + random.normal(0, 0.6, len(seconds))).clip(1, 7).astype(int)
+    times = [(start + timedelta(seconds=second)).isoformat() for second in seconds.tolist()]
+    return pd.DataFrame({"time": times, "pleasant": pleasant})
+
+
+def _outing(person: int, random: np.random.Generator) -> tuple[datetime, Floats]:
+    """When the walk starts, and the position in each second."""
+    start = _FIRST_START + timedelta(days=person, minutes=int(random.integers(360)))
+    return start, _positions_m(synthetic_town.route_m()[:: -1 if person % 2 else 1], random)
 
 
 def _drift(count: int, width: float, random: np.random.Generator) -> Floats:
