@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import shutil
 import signal
 import socket
@@ -81,13 +80,11 @@ def test_every_loop_over_recordings_runs_on_the_cluster_with_the_same_results(
         ):
             said.append(cli(*command, "--json", *options))
         assert [outcome.code for outcome in said] == [0] * len(said), [outcome.err for outcome in said]
-        text = Path("reports/sessions.html").read_text()
-        page = re.sub(r'base64,[^"]+', "", text)  # each SVG has random ids
         return (
             [outcome.out for outcome in said],
             contents(Path("exports")),
             Path("classified.csv").read_text(),
-            page,
+            contents(Path("reports")),
         )
 
     expected = run("here")

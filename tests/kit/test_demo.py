@@ -6,6 +6,7 @@ import pytest
 from sensewalk.kit.simulation import ports as simulator_ports
 from sensewalk.kit.simulation import simulator
 from sensewalk.learning.synthetic_motion import synthetic_recording
+from support.explorer import linked_from, words_of
 
 
 def test_a_real_recording_goes_round_the_whole_loop(cli, data, tmp_path, micropython):
@@ -22,7 +23,13 @@ def test_a_real_recording_goes_round_the_whole_loop(cli, data, tmp_path, micropy
 def test_with_no_recording_it_trains_on_synthetic_volunteers_and_says_so(cli, tmp_path, micropython):
     outcome = cli("demo", tmp_path, "--json")
     assert outcome.json["matches_host"] and "synthetic" in outcome.err
-    assert "All of this is synthetic" in (tmp_path / "report.html").read_text()
+    page = words_of(tmp_path / "report.html")
+    assert "All of this is synthetic" in page
+    right, count = map(int, re.search(r"true activity in (\d+) of the (\d+) windows", page).groups())
+    assert 0.8 * count < right <= count < outcome.json["window_count"]  # some lie across a change
+    [explorer] = linked_from(tmp_path / "report.html")
+    # A clock that is hurried cannot be tied to UTC twice, so its bound would be a crystal's tolerance alone.
+    assert "Times are within" not in (walk := words_of(*linked_from(explorer))) and "a simulated" in walk
     assert {"walking", "running", "stairs_up"} <= set(pd.read_csv(tmp_path / "windows.csv")["activity"])
 
 

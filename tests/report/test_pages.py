@@ -5,13 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sensewalk.recording import Gap, Mark, Recording, Stream
+from sensewalk.recording import Recording, Stream
 from sensewalk.report.figures import styled_figure
 from sensewalk.report.page import Page
-from sensewalk.report.session import add_session
 from sensewalk.report.session_figure import session_figure
 from sensewalk.report.tables import laid_out
-from sensewalk.study.quality import quality_of
+from sensewalk.study.fusion.faults import OUT_OF_RANGE
+from sensewalk.study.quality import Quality, Verdict
 
 
 @pytest.mark.parametrize(
@@ -45,24 +45,13 @@ def test_text_in_a_table_stays_text(tmp_path):
     assert "<b>" not in html and html.count("&lt;b&gt;") == 6
 
 
-def _wrist(**others):
+def test_an_impossible_reading_does_not_flatten_the_trace():
     time_s = np.arange(400) / 4
     celsius = np.where(time_s < 1, 382.0, 32 + np.sin(time_s))  # as an Empatica E4 begins
     stream = Stream("skin_temperature", "°C", time_s, celsius)
-    return Recording("wrist", {stream.name: stream}, **others)
-
-
-def test_an_impossible_reading_does_not_flatten_the_trace():
-    (axes,) = session_figure(_wrist(), {}, quality_of(_wrist(), {})).axes
+    quality = Quality({stream.name: Verdict(100, [(0, 1, OUT_OF_RANGE)])}, [], [])
+    (axes,) = session_figure(Recording("wrist", {stream.name: stream}), {}, quality).axes
     assert axes.get_ylim()[1] < 34
-
-
-def test_a_power_cut_is_one_gap_and_checkpoints_are_listed():
-    gaps = [Gap("eda", 20, 30, "power cut"), Gap("ppg", 21, 31, "power cut"), Gap("ppg", 50, 51, "stall")]
-    page = Page("")
-    add_session(page, _wrist(gaps=gaps, marks=[Mark(12.5, "3", "checkpoint")]), {})
-    assert page.blocks[0]["figures"]["Gaps"] == "2"
-    assert [["12.5", "checkpoint", "3"]] in [block.get("rows") for block in page.blocks]
 
 
 def test_a_figure_is_not_saved_in_the_style_that_another_thread_has_set():
@@ -79,5 +68,5 @@ def test_a_figure_is_not_saved_in_the_style_that_another_thread_has_set():
 def test_a_dead_sensors_noise_does_not_fill_its_panel():
     time_s = np.arange(400) / 4
     dead = Recording("wrist", {"eda": Stream("eda", "µS", time_s, 0.0302 + 1e-6 * np.sin(time_s))})
-    (axes,) = session_figure(dead, {}, quality_of(dead, {})).axes
+    (axes,) = session_figure(dead, {}, Quality({}, [], [])).axes
     assert axes.get_ylim() == pytest.approx((0, 0.1), abs=0.01)

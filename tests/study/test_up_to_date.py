@@ -12,6 +12,7 @@ from sensewalk.workflows.import_files import import_files
 from sensewalk.workflows.relabel import relabel
 from sensewalk.workflows.report import report_sessions
 from sensewalk.workflows.status import status
+from support.explorer import words_of_walks
 from support.motion import plain_table
 from support.studies import add_walk, copy_of, new_study, write_sheet
 from support.tables import typed
@@ -56,12 +57,12 @@ def test_a_file_that_the_study_holds_is_not_read_again(tmp_path, reads):
 def test_a_report_is_drawn_again_for_a_new_label_or_privacy_zone(tmp_path):
     study = new_study(tmp_path / "study")
     session = add(study, backpack_table()[["time_s", "lon", "lat"]])
-    assert "<img" in report_sessions(study.folder).path.read_text()
+    assert "Colour the route" in words_of_walks(report_sessions(study.folder))
     typed(study.folder / "labels.csv", f"session,start,label\n{session},60,a siren\n")
-    assert "a siren" in report_sessions(study.folder).path.read_text()
+    assert "a siren" in words_of_walks(report_sessions(study.folder))
     with (study.folder / "study.toml").open("a") as settings:
         settings.write(f"\n[[privacy_zones]]\nlon = {LON}\nlat = {LAT}\nradius_m = 2000\n")
-    assert "<img" not in report_sessions(study.folder).path.read_text()
+    assert "no route to draw" in words_of_walks(report_sessions(study.folder))
 
 
 def test_a_log_that_is_mended_at_the_same_size_gives_its_whole_results(tmp_path):

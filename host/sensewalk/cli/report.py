@@ -12,9 +12,10 @@ def report(
     study: StudyOption = HERE,
     as_json: JsonFlag = False,
 ) -> None:
-    """Draw every session's signals, labels and route. A large study gets one page for each session."""
+    """Write the walk explorer: every walk's quality, and its signals on one time axis, linked to a map."""
     done = sw.report_sessions(study, output=output)
-    text = f"Wrote {done.path}: {counted(done.sessions, 'session')} in {counted(done.walks, 'walk')}."
-    if done.pages:
-        text += f" It links to a page for each in {done.pages}, so keep the two together."
+    text = (
+        f"Wrote {done.path}: {counted(done.sessions, 'session')} in {counted(done.walks, 'walk')}. "
+        f"Open it in a browser.\nThe walks' pages are in {done.pages}, so keep the two together."
+    )
     show(done, text, as_json=as_json)

@@ -14,14 +14,14 @@ from sensewalk.study.fusion.seconds import GAP, NOT_RECORDED
 from sensewalk.study.quality import Quality, Verdict
 
 LANE_KINDS = ("phase", "position", "activity")
+LEAST_SPANS = {"µS": 0.1, "°C": 0.5, "%": 1.0}  # of an axis, so that a dead sensor's noise does not fill it
 
 _TRACE_BINS = 1200
 _MINUTES_FROM_S = 300
 _TITLE_IN, _AXIS_IN, _LETTER_IN = 0.33, 0.5, 0.08
 _LONGEST_LABEL = 30
-_LEAST_SPANS = {"µS": 0.1, "°C": 0.5, "%": 1.0}  # of an axis
 _SIGNAL_COLOUR = "#33415c"
-_CHANNELS = {"laeq_db": "LAeq", "pm2_5": "PM2.5"}
+_CHANNELS = {"laeq_db": "LAeq", "pm1": "PM1", "pm2_5": "PM2.5", "pm4": "PM4", "pm10": "PM10"}
 
 Spans = list[tuple[float, float, str]]
 
@@ -31,18 +31,27 @@ def stream_title(stream: str, measures: Measures = MEASURES) -> str:
     return measure.heading if measure else stream.replace("_", " ").capitalize()
 
 
+def channel_title(channel: str) -> str:
+    return _CHANNELS.get(channel, channel)
+
+
+def label_lanes(recording: Recording, windows: dict[str, pd.DataFrame]) -> dict[str, tuple[Spans, Spans]]:
+    """For each kind of label that is worth a panel, the spans that a device logged and that people marked."""
+    motion = windows.get("motion", pd.DataFrame())
+    lanes = {kind: (_logged_spans(motion, kind), _marked_spans(recording, kind)) for kind in LANE_KINDS}
+    return {kind: spans for kind, spans in lanes.items() if spans[0] or len(spans[1]) > (kind == "phase")}
+
+
 def session_figure(recording: Recording, windows: dict[str, pd.DataFrame], quality: Quality) -> Figure:
     streams = [
         each
         for each in recording.streams.values()
         if each.name != "location" and np.isfinite(each.values).any()
     ]
-    motion, arousal = windows.get("motion", pd.DataFrame()), windows.get("arousal", pd.DataFrame())
-    lanes = {kind: (_logged_spans(motion, kind), _marked_spans(recording, kind)) for kind in LANE_KINDS}
-    lanes = {kind: spans for kind, spans in lanes.items() if spans[0] or len(spans[1]) > (kind == "phase")}
+    arousal, lanes = windows.get("arousal", pd.DataFrame()), label_lanes(recording, windows)
     has_arousal = "arousal" in arousal and bool(arousal["arousal"].notna().any())
     heights_in = [1.7 if stream.name == "acceleration" else 1.0 for stream in streams] + [1.0] * has_arousal
-    heights_in += [0.15 + 0.2 * len(_labels(*spans)) for spans in lanes.values()]
+    heights_in += [0.15 + 0.2 * len(lane_labels(*spans)) for spans in lanes.values()]
     end_s = max(
         [recording.duration_s, *(table["end_s"].max() for table in windows.values() if len(table)), 1]
     )
@@ -50,7 +59,7 @@ def session_figure(recording: Recording, windows: dict[str, pd.DataFrame], quali
 
     heights_in = heights_in or [1.0]
     height_in = sum(heights_in) + _TITLE_IN * len(heights_in) + _AXIS_IN
-    longest = max((len(label) for spans in lanes.values() for label in _labels(*spans)), default=0)
+    longest = max((len(label) for spans in lanes.values() for label in lane_labels(*spans)), default=0)
     margins = {
         "left": max(8, min(longest, _LONGEST_LABEL) + 1) * _LETTER_IN / PAGE_WIDTH_IN,
         "right": 0.985,
@@ -102,7 +111,7 @@ def _draw_stream(axes: Axes, stream: Stream, recording: Recording, quality: Qual
     events = [mark.time_s / unit_s for mark in recording.marks if mark.kind == EVENT]
     axes.vlines(events, 0, 1, transform=across, color=PALETTE[1], linewidth=0.8)
     first, *others = stream.channels or [""]
-    shown = ", magnitude" if is_motion else f", {_CHANNELS.get(first, first)}" if others else ""
+    shown = ", magnitude" if is_motion else f", {channel_title(first)}" if others else ""
     title = f"{stream_title(stream.name, quality.measures)}{shown}" + f" ({stream.unit})" * bool(stream.unit)
     axes.set_title(title + (f": usable for {verdict}" if verdict and not verdict.is_good else ""), y=1)
 
@@ -110,7 +119,7 @@ def _draw_stream(axes: Axes, stream: Stream, recording: Recording, quality: Qual
 def _widen(axes: Axes, stream: Stream) -> None:
     """Axis limits that keep a dead sensor's noise from filling the panel, and suit a constant too."""
     low, high = axes.get_ylim()
-    if (lacking := _LEAST_SPANS.get(stream.unit, 1e-3 * abs(high)) - (high - low)) > 0:
+    if (lacking := LEAST_SPANS.get(stream.unit, 1e-3 * abs(high)) - (high - low)) > 0:
         bottom = low - lacking / 2
         if stream.unit == MEASURES.streams["eda"].unit:
             bottom = max(bottom, min(low, -0.005))
@@ -166,12 +175,12 @@ def _marked_spans(recording: Recording, kind: str) -> Spans:
     return [(mark.time_s, end_s, mark.text) for mark, end_s in zip(marks, ends_s, strict=False) if mark.text]
 
 
-def _labels(logged: Spans, marked: Spans) -> list[str]:
+def lane_labels(logged: Spans, marked: Spans) -> list[str]:
     return sorted(dict.fromkeys(label for _, _, label in marked + logged), key=lambda label: label == UNKNOWN)
 
 
 def _draw_lanes(axes: Axes, kind: str, logged: Spans, marked: Spans, unit_s: int) -> None:
-    labels = _labels(logged, marked)
+    labels = lane_labels(logged, marked)
     for row, label in enumerate(labels):
         colour = GREY if label == UNKNOWN else PALETTE[row % len(PALETTE)]
         for spans, height, alpha in ((marked, 0.96, 0.25), (logged, 0.56, 1)):

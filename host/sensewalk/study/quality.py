@@ -9,11 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from sensewalk.errors import InputError
 from sensewalk.measures import MEASURES, Measures
-from sensewalk.recording import Recording
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.seconds import NO_FIX, NOT_ANALYSED, NOT_RECORDED
 from sensewalk.study.fusion.walks import is_too_long
@@ -102,22 +98,6 @@ def qualities(study: Study, sessions: list[Session]) -> dict[str, Quality]:
     return {s.id: _quality(records[s.id], s.duration_s, measures) for s in sessions}
 
 
-def quality_of(recording: Recording, logged: dict[str, pd.DataFrame]) -> Quality:
-    """The same for a recording outside a study. `logged` has the windows of its device's models."""
-    from sensewalk.signals.eda import analyse_eda
-    from sensewalk.study.fusion.session_seconds import recording_seconds
-
-    facts = recording_seconds(recording, logged).facts
-    unusable, notes = facts["unusable"], recording.notes + facts["notes"]
-    if "eda" in recording.streams:
-        try:
-            unusable |= _of_eda(analyse_eda(recording))
-        except InputError as error:
-            unusable |= _of_eda(None)
-            notes.append(str(error))
-    return _quality(facts | {"unusable": unusable, "notes": notes}, recording.duration_s)
-
-
 def _cache_path(study: Study, session: Session) -> Path:
     return study.derived / session.id / "quality.json"
 
@@ -129,7 +109,7 @@ def _of_eda(analysis: "EdaAnalysis | None") -> dict[str, list[Stretch]]:
     return {"eda": [*rejected, (analysis.trace.end_s, _FOR_EVER_S, "missing")]}
 
 
-def _quality(record: dict[str, Any] | None, duration_s: float, measures: Measures = MEASURES) -> Quality:
+def _quality(record: dict[str, Any] | None, duration_s: float, measures: Measures) -> Quality:
     if not record:
         return Quality({}, [], [])
     unusable, duration_s = record["unusable"], max(duration_s, 1e-3)

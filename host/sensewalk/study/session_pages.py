@@ -1,4 +1,4 @@
-"""Where a large report keeps its page for each session, so that a withdrawal can find them."""
+"""Where the explorer keeps its files for each session, so that a withdrawal can find them."""
 
 import re
 from pathlib import Path
@@ -7,12 +7,18 @@ from sensewalk.study.folder import Study
 
 
 def page_of(session: str) -> str:
+    """The page of the walk that the session leads."""
     return f"session-{session}.html"
 
 
+def samples_of(session: str) -> str:
+    return f"session-{session}.js"
+
+
 def pages_in(folder: Path) -> list[Path]:
-    """With any that a killed command left half written."""
-    return [*folder.glob(page_of("*")), *folder.glob(f".partial-*-{page_of('*')}")]
+    """With their samples, and any that a killed command left half written."""
+    names = (page_of("*"), samples_of("*"), f".partial-*-{page_of('*')}")
+    return [path for name in names for path in folder.glob(name)]
 
 
 def pages_showing(study: Study, raw_id: str) -> list[Path]:

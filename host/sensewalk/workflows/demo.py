@@ -1,10 +1,10 @@
 """`demo`: every step from flashing to the report, on a simulated wearable."""
 
-import dataclasses
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,10 +27,13 @@ from sensewalk.measures import MEASURES
 from sensewalk.recording import Recording
 from sensewalk.report.page import Page
 from sensewalk.report.route_map import route_figure
-from sensewalk.report.session import add_session
+from sensewalk.report.session_figure import session_figure
 from sensewalk.study.folder import Study
 from sensewalk.study.key import key_path, new_key
+from sensewalk.study.quality import qualities
+from sensewalk.study.sessions import named_session
 from sensewalk.study.settings import WalkPlan, write_settings
+from sensewalk.study.sheets.labels import held_spans
 from sensewalk.support.files import StrPath
 from sensewalk.support.outputs import check_outputs
 from sensewalk.support.progress import log, progress_row
@@ -39,6 +42,7 @@ from sensewalk.workflows import field
 from sensewalk.workflows.classify import classify
 from sensewalk.workflows.flash import flash
 from sensewalk.workflows.fuse import fuse
+from sensewalk.workflows.report import report_sessions
 from sensewalk.workflows.simulate import simulate_backpack, simulate_wearable
 
 _STUDY_NAME = "sensewalk demo"
@@ -51,6 +55,8 @@ _WALK = (
     ("sitting", 40),
 )
 _WRITTEN = ("windows.csv", "report.html", "sessions.csv", "models/synthetic.onnx")
+_SCORED = ("activity", "position")
+_LATE_S = 0.25  # a log's times count from its first stored sample, which may come this late
 _EFFORT = 0.25  # of a full training, which synthetic volunteers do not need
 _STRANGER = 99  # none of the volunteers that the model is trained on
 
@@ -119,9 +125,19 @@ def demo(folder: StrPath = "demo", *, replay: RecordingLike | None = None) -> De
     write_table(windows["motion"], study.folder / "windows.csv")
 
     page = Page("sensewalk demo", "Flashed, classified on the device, and synced over a serial port.")
-    page.callout(origin)
+    for sentence in _scores(windows["motion"], walk):
+        page.callout(sentence)
+    page.paragraph(origin)
+    explorer = report_sessions(study.folder).path.relative_to(study.folder)
+    page.links({"Open this walk in the explorer": explorer.as_posix()})
     page.section("The wearable")
-    add_session(page, dataclasses.replace(read_recording(worn.path, quiet=True), marks=walk.marks), windows)
+    stored = replace(read_recording(worn.path, quiet=True), marks=walk.marks)
+    [quality] = qualities(study, [named_session(study, worn.path.stem)]).values()
+    page.figure(
+        session_figure(stored, windows, quality),
+        "The stored signals, and the labels that the device gave as it recorded."
+        + " A pale band is the true label." * any(mark.kind in _SCORED for mark in walk.marks),
+    )
     page.paragraph(
         f"The firmware ran in {wearable.interpreter}. Its {len(windows['motion']):,} windows "
         f"{'equal' if matches_host else 'DIFFER FROM'} those that this computer gives for the same signal."
@@ -138,6 +154,22 @@ def demo(folder: StrPath = "demo", *, replay: RecordingLike | None = None) -> De
         synthetic=replay is None,
         interpreter=wearable.interpreter,
     )
+
+
+def _scores(logged: pd.DataFrame, walk: Recording) -> list[str]:
+    """How often the device gave the true label, in the windows that lie within one. Unknown is wrong."""
+    sentences = []
+    for kind in _SCORED:
+        true = pd.Series(None, logged.index, object)
+        for start_s, end_s, label in held_spans((m for m in walk.marks if m.kind == kind), math.inf):
+            true[(logged["start_s"] >= start_s - _LATE_S) & (logged["end_s"] <= end_s + _LATE_S)] = label
+        if count := true.count():
+            right = int((logged[kind] == true).sum())
+            sentences.append(
+                f"On this walk the device gave the true {kind} in {right:,} of the {count:,} windows "
+                f"that have one ({right / count:.0%})."
+            )
+    return sentences
 
 
 def _launch_backpack(running: ExitStack, storage: Path, walk: Recording) -> list[Simulator]:
@@ -157,8 +189,6 @@ def _add_route(page: Page, study: Study, carried: SyncedSession) -> None:
     means = fused.groupby("activity", as_index=False)[["speed_ms", "dust_ugm3", "illuminance_lx"]].mean()
     means = means.rename(columns=lambda name: MEASURES[name].label)
     page.table(means, "The backpack's measurements, for each activity that the wearable detected.")
-    page.section("The backpack")
-    add_session(page, read_recording(carried.path, quiet=True), {}, with_route=False)
 
 
 def _demo_study(folder: Path) -> Study:
@@ -211,9 +241,8 @@ def _wait_for_replay(port: str, duration_s: float) -> None:
 
 
 def _same_windows(logged: pd.DataFrame, expected: pd.DataFrame) -> bool:
-    """A log's times count from its first stored sample, which may come a little late."""
     times = ["start_s", "end_s"]
     labels = logged.columns.drop(times)
     return logged[labels].equals(expected[labels]) and bool(
-        ((logged[times] - expected[times]).abs() < 0.25).all(axis=None)
+        ((logged[times] - expected[times]).abs() < _LATE_S).all(axis=None)
     )

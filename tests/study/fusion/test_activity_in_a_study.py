@@ -18,6 +18,7 @@ from sensewalk.workflows.relabel import relabel
 from sensewalk.workflows.report import report_sessions
 from sensewalk.workflows.status import status
 from sensewalk_edge.core import log
+from support.explorer import words_of_walks
 from support.motion import plain_table, values_of
 from support.studies import copy_of
 from support.tables import NOON, typed
@@ -77,8 +78,8 @@ def test_another_devices_track_takes_the_steps_from_a_ride(study, worn):
 
 def test_the_session_page_counts_no_steps_on_a_ride_that_is_imported_later(study, tmp_path):
     def steps_on_the_page():
-        page = report_sessions(study.folder, output=tmp_path / "page.html").path.read_text(encoding="utf-8")
-        return int(re.search(r"Steps (\d+)", re.sub(r"(\s|<[^>]*>)+", " ", page))[1])
+        page = words_of_walks(report_sessions(study.folder, output=tmp_path / "page.html"))
+        return int(re.search(r"Steps (\d+)", page)[1])
 
     add_jumping_log(study, 162, "0")
     assert steps_on_the_page() == 400
@@ -123,8 +124,7 @@ def test_the_sheet_corrects_a_position_and_every_command_tells_of_a_disagreement
     assert said in "".join(fused.warnings)
     assert said in "".join(note for row in status(study.folder).sessions for note in row.notes)
     assert said in relabel(study.folder)[0].position_dispute
-    report_sessions(study.folder, output=(page := tmp_path / "page.html"))
-    assert said in page.read_text(encoding="utf-8")
+    assert said in words_of_walks(report_sessions(study.folder, output=tmp_path / "page.html"))
 
 
 def test_a_position_is_merged_and_only_its_name_is_shared(study, worn, tmp_path):

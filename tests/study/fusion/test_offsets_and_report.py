@@ -4,6 +4,7 @@ import pytest
 from sensewalk.errors import InputError
 from sensewalk.workflows.fuse import fuse
 from sensewalk.workflows.offsets import offsets
+from support.explorer import linked_from, words_of
 from support.studies import write_sheet
 from support.tables import NOON
 from support.walks import add, add_log, backpack_table
@@ -62,12 +63,13 @@ def test_the_report_shows_each_session_as_the_sheet_has_it(study, cli):
         f"{gone},,,yes,rain",
     )
     assert cli("report", "--study", study.folder, "--json").json["sessions"] == 2
-    page = (study.reports / "sessions.html").read_text()
+    overview = study.reports / "sessions.html"
+    page = words_of(overview, *linked_from(overview))
     assert "running" in page and "sitting" not in page and f"{gone} is excluded: rain" in page
-    assert f"&lt;b&gt;: {pack}" in page and "The route." in page
-    assert "Not usable at all: humidity (frozen)" in page
+    assert "<b>, 20" in page and pack in page and "Colour the route" in page
+    assert "Humidity is not usable: stuck at one value." in page
 
     with (study.folder / "study.toml").open("a") as settings:
         settings.write("[[privacy_zones]]\nlat = 47.4\nlon = 8.5\nradius_m = 2000\n")
     cli("report", "--study", study.folder, "-o", study.folder / "private.html")
-    assert "no route to draw" in (study.folder / "private.html").read_text()
+    assert "no route to draw" in words_of(*linked_from(study.folder / "private.html"))

@@ -1,4 +1,4 @@
-"""`status`, `fuse` and the sessions page give one verdict on each signal."""
+"""`status`, `fuse` and the explorer give one verdict on each signal."""
 
 import subprocess
 import sys
@@ -15,6 +15,7 @@ from sensewalk.workflows.import_files import import_files
 from sensewalk.workflows.report import report_sessions
 from sensewalk.workflows.status import status
 from sensewalk.workflows.withdraw import withdraw
+from support.explorer import words_of, words_of_walks
 from support.tables import NOON, saved
 from support.walks import EAST, add, backpack_table, wearable_table
 
@@ -39,10 +40,10 @@ def test_status_and_the_page_say_what_fuse_uses(study, cli):
     assert rows[2].signal == "eda 0% (step like)" and not windows.loc["P2", "scr_count"].count()
     assert "humidity 0% (frozen)" in cli("status", "--study", study.folder).out
 
-    page = report_sessions(study).path.read_text("utf-8")
-    assert "No usable skin conductance in 1 of 2 walks: P2." in page
-    assert "Location is usable for 85% of the time. Lost: no fix 60 s." in page
-    assert "<dt>Gaps</dt><dd>2</dd>" in page and "<dt>No GPS fix</dt><dd>64 s</dd>" in page
+    reported = report_sessions(study)
+    assert "No usable skin conductance in 1 of 2 walks: P2." in words_of(reported.path)
+    assert "Location is usable for 85% of the time: no GPS fix (60 s)." in words_of(reported.path)
+    assert "Gaps 2 No GPS fix 64 s" in words_of_walks(reported)
 
 
 def test_a_privacy_zone_is_no_fault_of_the_receiver(study):
