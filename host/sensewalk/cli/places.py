@@ -1,8 +1,5 @@
 """`places` and its commands."""
 
-import contextlib
-import time
-import webbrowser
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,6 +8,7 @@ import typer
 import sensewalk as sw
 from sensewalk.cli.app import group, show
 from sensewalk.cli.options import HERE, JsonFlag, PageOutput, StudyOption, TableOutput, output_option
+from sensewalk.cli.serving import BrowserFlag, PhoneAddress, PhoneFlag, PortOption, show_and_wait
 from sensewalk.cli.text import saved_or_not, text_table, wrote
 from sensewalk.support.words import counted
 
@@ -137,33 +135,29 @@ def rate(
     method: Choice = "active",
     view: ViewOption = None,
     cities: Cities = None,
-    port: Annotated[
-        int,
-        typer.Option(
-            min=0, max=65535, metavar="N", help="The port of the local page. With 0, a free port is chosen."
-        ),
-    ] = 0,
-    browser: Annotated[
-        bool, typer.Option(help="Open the page in a browser. With --json, it is never opened.")
-    ] = True,
+    port: PortOption = 0,
+    phone: PhoneFlag = False,
+    phone_address: PhoneAddress = None,
+    browser: BrowserFlag = True,
     study: Folder = HERE,
     as_json: JsonFlag = False,
 ) -> None:
     """Rate images on a local web page, until you press Ctrl-C. Each rating is saved immediately."""
     from sensewalk.analyses.places.ratings import command
 
-    with (
-        sw.places.rating_page(
-            person, study=study, count=count, method=method, view=view, cities=cities or (), port=port
-        ) as page,
-        contextlib.suppress(KeyboardInterrupt),
-    ):
+    with sw.places.rating_page(
+        person,
+        study=study,
+        count=count,
+        method=method,
+        view=view,
+        cities=cities or (),
+        port=port,
+        phone=phone,
+        phone_address=phone_address,
+    ) as page:
         text = f"Rate at {page.url}\nThen press Ctrl-C here, and run `{command('train', person)}`."
-        show({"url": page.url, "rated": page.session.rated}, text, as_json=as_json)
-        if browser and not as_json:
-            webbrowser.open(page.url)
-        while True:
-            time.sleep(60)
+        show_and_wait(page, text, {"rated": page.session.rated}, browser=browser, as_json=as_json)
 
 
 @places.command()

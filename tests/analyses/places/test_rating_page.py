@@ -98,7 +98,7 @@ def test_a_file_name_stays_text_and_the_end_is_shown(page, tiny, tmp_path):
 
 
 def ask(server, route, body=None, *, secret=None, **headers):
-    connection = http.client.HTTPConnection("127.0.0.1", server.server_port)
+    connection = http.client.HTTPConnection("127.0.0.1", server.port)
     headers = {"Content-Type": "application/json"} | {k.replace("_", "-"): v for k, v in headers.items()}
     path = f"/{secret or server.secret}/{route}"
     connection.request("GET" if body is None else "POST", path, body and json.dumps(body), headers)
@@ -108,11 +108,11 @@ def ask(server, route, body=None, *, secret=None, **headers):
 
 def test_only_the_page_itself_is_served(study):
     with places.rating_page("Ada", study=study) as server:
-        assert server.server_address[0] == "127.0.0.1"
+        assert server.url.startswith("http://127.0.0.1:") and not server.phone_url
         answer = {"image": server.session.state()["image"], "rating": 5}
         assert ask(server, "image/0", secret="guess") == 403
         assert ask(server, "rate", answer, secret="guess") == 403
-        assert ask(server, "state", Host=f"other.example:{server.server_port}") == 403
+        assert ask(server, "state", Host=f"other.example:{server.port}") == 403
         assert ask(server, "rate", answer, Origin="https://other.example") == 403
         assert ask(server, "rate", answer, Content_Type="text/plain") == 403
         assert ask(server, "../index.parquet") == ask(server, "image/30") == 404

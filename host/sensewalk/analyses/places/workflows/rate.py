@@ -1,6 +1,5 @@
 """`places rate` and `places pick`."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,7 +12,7 @@ from sensewalk.analyses.places.active_learning import Method, choose
 from sensewalk.analyses.places.catalogue import Source, View, scan
 from sensewalk.analyses.places.encoder import Encoder
 from sensewalk.analyses.places.images import embed
-from sensewalk.analyses.places.rating_server import RatingServer
+from sensewalk.analyses.places.rating_server import RatingServer, rating_app
 from sensewalk.analyses.places.rating_session import RatingSession
 from sensewalk.analyses.places.ratings import open_log, ratings_path
 from sensewalk.analyses.places.workflows.index import check_files, warn_of_skipped
@@ -22,6 +21,7 @@ from sensewalk.errors import InputError
 from sensewalk.formats.output import check_table_path, write_table
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
+from sensewalk.support.web import serving
 
 
 @contextmanager
@@ -34,6 +34,8 @@ def rating_page(
     view: View | None = None,
     cities: OneOrMore[str] = (),
     port: int = 0,
+    phone: bool = False,
+    phone_address: str | None = None,
 ) -> Iterator[RatingServer]:
     """Serve a page on this computer on which a person rates images, while a `with` block runs.
 
@@ -54,11 +56,15 @@ def rating_page(
         Use only these cities of the index. The default is all of them.
     port : int
         The port to serve on. With 0, a free one is taken.
+    phone : bool
+        Also serve a phone on the same network.
+    phone_address : str, optional
+        The same, on this address of the computer. It is needed if the computer is on several networks.
 
     Yields
     ------
     RatingServer
-        Open its `url` in a browser.
+        Open its `url` in a browser, or its `phone_url` on the phone.
 
     Examples
     --------
@@ -69,16 +75,10 @@ def rating_page(
     check_taking_part(study, person)
     images = public_images(study).of_cities(several(cities)).of_view(view)
     check_files(images)
-    with (
-        open_log(path, partial(check_taking_part, study, person)) as log,
-        RatingServer(RatingSession(images, log, count, method), port) as server,
-    ):
-        threading.Thread(target=server.serve_forever, args=[0.1], daemon=True).start()
-        try:
-            yield server
-        finally:
-            with server.lock:  # lets a rating that is being saved finish
-                server.shutdown()
+    with open_log(path, partial(check_taking_part, study, person)) as log:
+        session = RatingSession(images, log, count, method)
+        with serving(rating_app(session), port=port, phone=phone_address or phone) as site:
+            yield RatingServer(**vars(site), session=session)
 
 
 def pick(
