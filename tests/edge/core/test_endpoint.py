@@ -56,6 +56,19 @@ def recording(tmp_path_factory):
     return bench
 
 
+def test_an_answer_that_does_not_fit_the_heap_is_given_when_asked_again(tmp_path, monkeypatch):
+    def no_room(content):
+        raise MemoryError
+
+    bench = Bench(tmp_path)
+    request = protocol.message(protocol.REQUEST, b"same", {"op": "status"})
+    with monkeypatch.context() as patch:
+        patch.setattr(bench, "write", no_room)
+        assert bench.send(request) == []
+    (answer,) = bench.send(request)
+    assert b'"bench"' in answer
+
+
 VALUES = st.none() | st.integers() | st.text(max_size=5) | st.lists(st.integers(), max_size=2)
 FIELDS = st.sampled_from(
     ["session", "file", "offset", "end", "chunk_bytes", "text", "kind", "sha256", "tick", "after"]

@@ -30,6 +30,13 @@ def test_frames_arrive_whole_after_any_noise_and_in_any_pieces(framing, noise, f
     assert [frame for piece in pieces for frame in parser.feed(piece)] == frames
 
 
+@pytest.mark.parametrize("length", [1, 191, 192, 193, 1201, 1920])
+def test_a_line_sent_in_pieces_is_the_same_line(length):
+    framing, frame = protocol.SerialFraming(0), np.random.default_rng(length).bytes(length)
+    pieces = list(framing.pieces(frame))
+    assert b"".join(pieces) == framing.encode(frame) and max(map(len, pieces)) < 300
+
+
 def test_a_serial_frame_never_holds_a_control_key():
     assert not set(protocol.SerialFraming(0).encode(bytes(range(256)))) & set(range(1, 6))
 

@@ -40,14 +40,20 @@ class Endpoint:
                 self._request_id = request_id
                 self._job = self._run(request_id, message)
             elif self._end.pipe.is_ready():
-                self._end.send(protocol.WORKING + request_id if self._job else self._answer)
+                self._send(protocol.WORKING + request_id if self._job else self._answer)
 
     def _advance(self, job: "Iterator[bytes | None]") -> None:
         step = next(job)
         if step:
             if step[:1] != protocol.DATA:  # first, so that a repeat is answered even if sending fails
                 self._job, self._answer = None, step
-            self._end.send(step)
+            self._send(step)
+
+    def _send(self, message: bytes) -> None:
+        try:
+            self._end.send(message)
+        except MemoryError:  # the host asks again, whereas a restart would leave a gap in the recording
+            pass
 
     def _run(self, request_id: bytes, message: bytes) -> "Iterator[bytes | None]":
         try:

@@ -5,6 +5,7 @@ from sensewalk_edge.core.viper import const
 
 # Each hello costs a Pico milliseconds, and its answer waits on the heap. Unlimited, they would stall a walk.
 _MAX_UNSEALED_IN_A_ROW = const(20)
+_LONGEST_WHOLE_BYTES = const(1200)  # a chunk of a download is no longer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +32,11 @@ class SerialEnd:
         return self._framing.feed(received)
 
     def send(self, message: bytes) -> None:
-        self.pipe.write(self._framing.encode(message))
+        if len(message) <= _LONGEST_WHOLE_BYTES:
+            self.pipe.write(self._framing.encode(message))
+        else:  # a recording board's heap may have no gap for the whole line
+            for piece in self._framing.pieces(message):
+                self.pipe.write(piece)
 
 
 class RadioEnd:

@@ -7,6 +7,7 @@ from sensewalk_edge.core.log import json_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 PROTOCOL_VERSION = 1
@@ -74,6 +75,14 @@ class SerialFraming(Framing):
 
     def encode(self, frame: bytes) -> bytes:
         return b"\n#" + binascii.b2a_base64(frame + struct.pack("<I", binascii.crc32(frame)))[:-1] + b"\r\n"
+
+    def pieces(self, frame: bytes) -> "Iterator[bytes]":
+        """The same line, a little at a time. Base64 can be cut after any multiple of three bytes."""
+        yield b"\n#"
+        rest = len(frame) - len(frame) % 192
+        for at in range(0, rest, 192):
+            yield binascii.b2a_base64(frame[at : at + 192])[:-1]
+        yield binascii.b2a_base64(frame[rest:] + struct.pack("<I", binascii.crc32(frame)))[:-1] + b"\r\n"
 
     def _decode(self, piece: bytes) -> "bytes | None":
         try:
