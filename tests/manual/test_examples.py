@@ -15,7 +15,7 @@ import pytest
 from support.desks import DESKS, Desk
 from support.manual import ROOT, examples
 
-RUNS_UNTIL_KILLED = ("sensewalk simulate", "sensewalk places rate")
+RUNS_UNTIL_KILLED = ("sensewalk simulate", "sensewalk places rate", "sensewalk serve")
 
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(examples(page))]

@@ -329,6 +329,7 @@ DESKS = {
     "README.md": readme,
     "backpack.md": backpack,
     "clocks.md": clocks_page,
+    "console.md": lambda _: init("."),
     "field-day.md": field_day,
     "file-formats.md": file_formats,
     "first-board.md": first_board,

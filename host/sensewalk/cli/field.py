@@ -177,9 +177,12 @@ def mark(
             help="The kind of mark: event, activity, position, phase, checkpoint or a kind of your own.",
         ),
     ] = None,
+    ago_s: Annotated[
+        float, typer.Option(min=0, metavar="S", help="Put the mark this many seconds in the past.")
+    ] = 0,
 ) -> None:
     """Record an event or a ground-truth label, as in `mark "stairs_up from now"`."""
-    outcomes = sw.mark(study, target, text=text, kind=kind)
+    outcomes = sw.mark(study, target, text=text, kind=kind, ago_s=ago_s)
     show_outcomes(outcomes, lambda each: f"marked {each.kind} '{each.text}'", as_json=as_json)
 
 

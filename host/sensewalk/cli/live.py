@@ -120,14 +120,12 @@ class _View:
 
         self._update = update
         for name, stream in update.streams.items():
-            values = stream.values.reshape(len(stream), -1)
-            levels = np.linalg.norm(values, axis=1) if name == "acceleration" else values[:, 0]
+            levels = update.levels(name)
             self._traces[name].extend(
                 levels[np.isfinite(levels)][:: max(1, len(levels) // _POINTS_PER_UPDATE)]
             )
             self._units[name] = stream.unit
-        for windows in update.windows.values():
-            self._labels.update(windows.drop(columns=["start_s", "end_s"]).iloc[-1].to_dict())
+        self._labels.update(update.labels())
 
     def summary(self) -> dict[str, Any]:
         if not self._update:

@@ -18,14 +18,17 @@ PortOption = Annotated[
         min=0, max=65535, metavar="N", help="The port of the local page. With 0, a free port is chosen."
     ),
 ]
-BrowserFlag = Annotated[bool, typer.Option(help="Open the page in a browser. With --json, it is never opened.")]
+BrowserFlag = Annotated[
+    bool, typer.Option(help="Open the page in a browser. With --json, it is never opened.")
+]
 PhoneFlag = Annotated[
     bool, typer.Option("--phone", help="Also serve a phone on the same network, and show a QR code for it.")
 ]
 PhoneAddress = Annotated[
     str | None,
     typer.Option(
-        metavar="IP", help="As --phone, on this address of the computer. Use it if there are several networks."
+        metavar="IP",
+        help="As --phone, on this address of the computer. Use it if there are several networks.",
     ),
 ]
 

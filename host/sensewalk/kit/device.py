@@ -137,6 +137,7 @@ class Device:
         request = self._request(op, fields, content)
         silences = 0
         while silences < _ATTEMPTS:
+            self.link.heed_interrupt()
             self.link.send(request)
             silences += 1
             for message in self._answers(request):

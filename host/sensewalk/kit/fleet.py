@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -11,6 +13,7 @@ from sensewalk.kit.device_settings import end_unwanted_audio
 from sensewalk.kit.enrolment import known_bridges, known_devices
 from sensewalk.kit.links.link import Link
 from sensewalk.kit.links.serial_link import SerialLink, board_ports
+from sensewalk.kit.links.turns import claimed
 from sensewalk.study.folder import Study
 from sensewalk.study.key import private_keys, read_key
 from sensewalk.support.arguments import several
@@ -54,6 +57,21 @@ class Target:
             )
 
 
+@dataclass(frozen=True, kw_only=True)
+class Sighted(Target):
+    """One named device, where it was last seen. Nothing is searched, so no other device can delay it."""
+
+    link: Link
+    session: str | None = None  # if given, the work is for this session and for no later one
+
+    def check_is(self, device: Device) -> None:
+        if device.name not in self.names:
+            raise DeviceError(f"{self.names[0]} is no longer at {self.link.address}. Check its cable.")
+        running = device.status["session"]
+        if self.session and running and running["name"] != self.session:
+            raise DeviceError(f"{device.name} has begun another recording meanwhile, which was left alone.")
+
+
 @dataclass
 class Outcomes(Result, Generic[Given]):
     """What each device gave, and why each of the others failed; both by the device's name."""
@@ -64,9 +82,14 @@ class Outcomes(Result, Generic[Given]):
 
 def side_by_side(links: Mapping[str, Link], work: Callable[[Link], tuple[str, Given]]) -> Outcomes[Given]:
     """One thread each; `work` gives a name and a result. One failure stops no other, and Ctrl-C stops all."""
+
+    def in_turn(link: Link) -> tuple[str, Given]:
+        with claimed(link.address):
+            return work(link)
+
     with ThreadPoolExecutor(min((link.most_at_once for link in links.values()), default=1)) as pool:
         try:
-            futures = {label: pool.submit(work, link) for label, link in links.items()}
+            futures = {label: pool.submit(copy_context().run, in_turn, link) for label, link in links.items()}
             while wait(futures.values(), 0.5).not_done:  # a wait without end would not hear Ctrl-C on Windows
                 pass
         except KeyboardInterrupt:
@@ -99,10 +122,16 @@ def links_in_reach(study: Study, *, ble: bool, wanted: set[str] | None = None) -
     from sensewalk.kit.links.ble_link import BleLink, scan
 
     key = read_key(study)
-    return {name: BleLink(name, peripheral, key) for name, peripheral in sorted(scan(wanted).items())}
+    with ExitStack() as claims:  # a device that a console is connected to does not advertise
+        for name in wanted or known_devices(study):
+            claims.enter_context(claimed(name))
+        heard = scan(wanted)
+    return {name: BleLink(name, peripheral, key) for name, peripheral in sorted(heard.items())}
 
 
 def find(study: Study, target: Target) -> Outcomes[Link]:
+    if isinstance(target, Sighted):
+        return Outcomes({target.names[0]: target.link})
     if target.port:
         return Outcomes({target.port: SerialLink(target.port)})
     wanted = set(target.names) or known_devices(study)
@@ -141,6 +170,8 @@ def on_each(
 
     def connect_and_work(link: Link) -> tuple[str, Given]:
         with Device(link) as device:
+            if isinstance(target, Sighted):
+                target.check_is(device)
             if not any_study:
                 require_same_study(device, study)
             _warn_if_key_is_missing(device)

@@ -1,9 +1,10 @@
-"""What a typed mark means."""
+"""What a typed mark means, and which marks and IDs a device can be given."""
 
 import re
 
 from sensewalk.errors import InputError
 from sensewalk.recording import EVENT
+from sensewalk.study.folder import Study
 from sensewalk.support.progress import log
 from sensewalk_edge.core.link.protocol import MAX_TEXT_BYTES
 
@@ -32,6 +33,14 @@ def read_mark(text: str, kind: str | None) -> tuple[str, str]:
             "'%s' is not a known label, so it is kept as an event. For a label, add `kind=KIND`.", label
         )
     return text, EVENT
+
+
+def check_participant(study: Study, typed: str) -> str:
+    if not (who := typed.strip()):
+        raise InputError("The participant's ID is empty. Type it.")
+    if study.has_withdrawn(who):
+        raise InputError(f"{who} has withdrawn, so their sessions would never be synced. Use another ID.")
+    return check_length(who)
 
 
 def check_length(text: str) -> str:

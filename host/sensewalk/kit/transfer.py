@@ -15,12 +15,13 @@ from sensewalk.errors import DeviceError, InputError
 from sensewalk.formats.log.records import holds_all_of
 from sensewalk.formats.log.sealed import MissingKeyError, unseal
 from sensewalk.kit.device import Device, NoFirmwareError
+from sensewalk.kit.following import followed_row
 from sensewalk.kit.links.link import LinkLostError
 from sensewalk.study.audio import Original, allows_audio, original_of, without_audio
 from sensewalk.study.folder import Study
 from sensewalk.study.key import private_keys
 from sensewalk.support.files import file_sha256, replacing, write_bytes, write_text
-from sensewalk.support.progress import log, progress_row
+from sensewalk.support.progress import log
 from sensewalk_edge.core.log import FILES
 
 _FRUITLESS_RECONNECTS = 3
@@ -53,7 +54,7 @@ def sync_device(device: Device, study: Study, *, any_study: bool = False) -> lis
             downloads.append(download)
     study.incoming.mkdir(exist_ok=True)
     total_bytes = sum(download.missing_bytes() for download in downloads)
-    with _sole_sync(study, device), progress_row(f"{device.name}: syncing") as update:
+    with _sole_sync(study, device), followed_row(f"{device.name}: syncing") as update:
 
         def show_progress() -> None:
             update(sum(download.downloaded_bytes for download in downloads), total_bytes)

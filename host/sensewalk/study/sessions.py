@@ -16,7 +16,7 @@ from sensewalk.study.merging.damage import findings
 from sensewalk.study.merging.tracking import take_note, take_note_if_free
 from sensewalk.study.privacy import mask_recording
 from sensewalk.study.raw import Summary, read_raw, summaries
-from sensewalk.study.sheets.labels import label_kind, label_marks
+from sensewalk.study.sheets.labels import is_repeat, label_kind, label_marks
 from sensewalk.study.sheets.sheet import LABELS, PARTICIPANTS, SESSIONS, Row, raw_id_of, statement
 from sensewalk.study.sheets.typed_times import Cell
 from sensewalk.study.stored import import_record
@@ -173,6 +173,7 @@ def as_session(study: Study, session: Session, whole: Recording) -> Recording:
         for mark in whole.marks
         if not (session.handover_s and mark.time_s < session.handover_s) or mark.kind in lasting
     ]
+    labels = [mark for mark in labels if not is_repeat(mark, own)]
     whole.marks = sorted(dict.fromkeys(own + labels), key=lambda mark: mark.time_s)
     recording = stretched(trimmed(whole, session.from_s, session.to_s), session.pace)
     recording = replace(recording, source=session.id, start=session.start, participant=session.participant)

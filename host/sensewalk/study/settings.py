@@ -10,6 +10,7 @@ import pydantic
 from sensewalk.errors import InputError, StudyError, from_newer_version
 from sensewalk.geo.own_layer import OwnLayer
 from sensewalk.study.device_settings import KINDS, faults_as_each_kind
+from sensewalk.study.field_day import FieldDay, MarkButton, Question
 from sensewalk.study.own_measures import OwnMeasure
 from sensewalk.support.files import write_text
 from sensewalk.support.spans import span_s
@@ -24,6 +25,11 @@ _HINT = """
 # without = ["ppg"]
 # [devices.pack]
 # indicators = ["live"]  # for `analyze soundscape`
+
+# The console's buttons, and the questions that it asks at a checkpoint:
+# [field_day]
+# marks = ["Crossing", "Loud noise", "Talking"]
+# questions = [{ name = "calm", text = "How calm was this stretch?", lowest = 1, highest = 5 }]
 
 # To keep a place out of exports and reports, add a zone like this one:
 # [[privacy_zones]]
@@ -76,6 +82,7 @@ class Settings(_Section):
     self_reports_describe: str | None = None  # where neither the row nor the question says
     privacy_zones: list[PrivacyZone] = []
     walk: WalkPlan = WalkPlan()
+    field_day: FieldDay = FieldDay()
     measures: dict[str, OwnMeasure] = {}  # the study's own, by name
     layers: dict[str, OwnLayer] = {}  # the study's own GIS files and rasters, by the column that each fills
     devices: dict[str, dict[str, Any]] = {}  # by device name: calibration and the like, sent by `flash`
@@ -97,6 +104,15 @@ class Settings(_Section):
     @pydantic.field_serializer("measures", "recorders", "layers")
     def _as_stated(self, tables: dict[str, pydantic.BaseModel]) -> dict[str, Any]:
         return {name: table.model_dump(exclude_defaults=True) for name, table in tables.items()}
+
+    @pydantic.field_serializer("field_day")
+    def _only_if_stated(self, field_day: FieldDay) -> dict[str, Any] | None:
+        return field_day.model_dump(exclude_defaults=True) or None
+
+    @pydantic.field_validator("field_day", mode="before")
+    @classmethod
+    def _none_is_the_default(cls, stated: Any) -> Any:
+        return {} if stated is None else stated
 
     @pydantic.field_validator("measures", "layers")
     @classmethod
@@ -158,6 +174,7 @@ def _explained(error: pydantic.ValidationError, kind: str | None = None) -> str:
             "measures": OwnMeasure,
             "recorders": Recorder,
             "layers": OwnLayer,
+            "field_day": MarkButton if "marks" in keys else Question if "questions" in keys else FieldDay,
         }
         known = list((KINDS[kind] if kind else sections.get(keys[0], Settings)).model_fields)
         close = difflib.get_close_matches(key, known, 1)

@@ -47,7 +47,9 @@ _HEADERS = {
 # Windows' registry may give other types, and a browser then refuses the file.
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 # The networks of containers, virtual machines and VPNs, which a phone is not on.
-_VIRTUAL = re.compile(r"docker|br-|veth|virbr|vmnet|vbox|virtual|vmware|u?tun|tap|wg|tailscale", re.IGNORECASE)
+_VIRTUAL = re.compile(
+    r"docker|br-|veth|virbr|vmnet|vbox|virtual|vmware|u?tun|tap|wg|tailscale", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,8 @@ def serving(
 
     With `phone`, also serve on this computer's address in its local network, or on the address given.
     """
-    from waitress import create_server, wasyncore
+    from waitress import wasyncore
+    from waitress.server import create_server
 
     phone_host = (network_address() if phone is True else _checked_address(phone)) if phone else None
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a request that waits is no fault
@@ -184,7 +187,9 @@ def _checked_address(typed: str) -> str:
     except ValueError as error:
         raise InputError(f"'{typed}' is not an address such as 192.168.1.20.") from error
     if address.is_unspecified or address.is_global:
-        raise InputError(f"{address} could open the page to the internet. Give an address on a local network.")
+        raise InputError(
+            f"{address} could open the page to the internet. Give an address on a local network."
+        )
     return str(address)
 
 

@@ -22,14 +22,16 @@ from sensewalk.kit.device_settings import (
 )
 from sensewalk.kit.enrolment import check_device_tables, known_devices
 from sensewalk.kit.fleet import Outcomes, Target
+from sensewalk.kit.following import followed_row
 from sensewalk.kit.links.link import LinkLostError
-from sensewalk.kit.marks import check_length, read_mark
+from sensewalk.kit.links.turns import claimed
+from sensewalk.kit.marks import check_participant, read_mark
 from sensewalk.kit.transfer import Erasure, SyncedSession, erase_device, sync_device
 from sensewalk.study.folder import Study
 from sensewalk.study.stored import records_in
 from sensewalk.study.withdrawal.guard import guard_withdrawals
 from sensewalk.support.files import StrPath
-from sensewalk.support.progress import log, progress_row
+from sensewalk.support.progress import log
 from sensewalk.support.results import Records
 
 if TYPE_CHECKING:
@@ -221,10 +223,12 @@ def start(
         who = (participant if isinstance(participant, str) else participant.get(device.name, "")).strip()
         if not who:
             raise InputError(f"{device.name} has no participant. Add `participant={{{device.name!r}: ID}}`.")
-        if opened.has_withdrawn(who):
-            raise InputError(f"{who} has withdrawn, so their sessions would never be synced. Use another ID.")
-        with progress_row(f"{device.name}: starting"):
-            fields = {"participant": check_length(who), **phases, **audio_request(device, opened)}
+        with followed_row(f"{device.name}: starting"):
+            fields = {
+                "participant": check_participant(opened, who),
+                **phases,
+                **audio_request(device, opened),
+            }
             is_worn = device.status["kind"] != "backpack"
             session = _start_session(device, fields, named.get(device.name, common if is_worn else None))
             _warn_of_sensors(device)
@@ -279,7 +283,12 @@ class Marked:
 
 
 def mark(
-    study: StrPath = ".", target: Target = THE_ONLY_ONE, *, text: str, kind: str | None = None
+    study: StrPath = ".",
+    target: Target = THE_ONLY_ONE,
+    *,
+    text: str,
+    kind: str | None = None,
+    ago_s: float = 0,
 ) -> Outcomes[Marked]:
     """Record an event, or a label that holds from now on.
 
@@ -296,6 +305,8 @@ def mark(
     kind : str, optional
         The kind of label, such as "activity" or "phase". Without it, the name of an activity or a position is
         that label, and any other text is an event.
+    ago_s : float
+        Put the mark this many seconds before the call.
 
     Returns
     -------
@@ -307,11 +318,15 @@ def mark(
     --------
     >>> sw.mark("river", sw.Target(all=True), text="crossing the bridge")  # doctest: +SKIP
     """
-    called_s = time.monotonic()
+    if not ago_s >= 0:
+        raise InputError("A mark cannot lie in the future. `ago_s=` must not be negative.")
+    called_s = time.monotonic() - ago_s
     text, kind = read_mark(text, kind)
 
     def mark_one(device: Device) -> Marked:
         ago_ms = round(1000 * (time.monotonic() - called_s))
+        if ago_s and (session := device.status["session"]) and 1000 * (ago_s - 1) > session["elapsed_ms"]:
+            raise DeviceError(f"{device.name} has started or restarted since the moment of this mark.")
         return Marked(text, kind, device.request.mark(text=text, kind=kind, ago_ms=ago_ms)["ms"] / 1000)
 
     return fleet.on_each(Study(study), target, mark_one)
@@ -345,7 +360,7 @@ def live(study: StrPath = ".", target: Target = THE_ONLY_ONE) -> "Iterator[Updat
     if len(found.results) != 1:
         raise DeviceError("`live` shows one device at a time. Name it.")
     (link,) = found.results.values()
-    with Device(link) as device:
+    with claimed(link.address), Device(link) as device:
         fleet.require_same_study(device, opened)
         end_unwanted_audio(device, opened)
         while True:
@@ -379,7 +394,7 @@ def stop(study: StrPath = ".", target: Target = THE_ONLY_ONE) -> Outcomes[str | 
     """
 
     def stop_one(device: Device) -> str | None:
-        with progress_row(f"{device.name}: stopping"):
+        with followed_row(f"{device.name}: stopping"):
             return str(device.request.stop()["session"]) if device.status["session"] else None
 
     return fleet.on_each(Study(study), target, stop_one)

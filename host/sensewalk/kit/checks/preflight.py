@@ -13,10 +13,11 @@ from sensewalk.kit.device_settings import differing_settings, records_audio
 from sensewalk.kit.enrolment import device_table, enrolled_at
 from sensewalk.kit.flashing.boards import BOARDS
 from sensewalk.kit.flashing.firmware import firmware_id
+from sensewalk.kit.following import followed_row
 from sensewalk.kit.transfer import is_another_studys, is_withdrawn
 from sensewalk.study.audio import allows_audio
 from sensewalk.study.folder import Study
-from sensewalk.support.progress import log, progress_row
+from sensewalk.support.progress import log
 from sensewalk.support.words import size_text
 from sensewalk_edge.core.contact import has_skin_contact
 from sensewalk_edge.core.recording.streams import EDA
@@ -67,10 +68,19 @@ def check_device(device: Device, study: Study, *, planned_min: float, breath_tes
     return Verdict(all(finding.ok for finding in findings), findings)
 
 
+def at_a_glance(device: Device, study: Study, updates: list[Update], planned_min: float) -> list[Finding]:
+    """Those of the findings that need no test, from the device's last status and its latest updates."""
+    findings = [_battery(device, study, planned_min), _storage(device, planned_min)]
+    findings += _skin(updates, breath_test=False) + _outdoors(device, updates)
+    sensors = updates[-1].sensors if updates else {}
+    findings += [_sensor_fault(name, sensor) for name, sensor in sensors.items() if sensor["fault"]]
+    return findings + [each for each in [_firmware(device)] if not each.ok]
+
+
 def _listen(device: Device, breath_test: bool) -> list[Update]:
     listen_s = _BREATH_S if breath_test else _LISTEN_S
     updates: list[Update] = []
-    with progress_row(f"{device.name}: listening to its sensors") as show:
+    with followed_row(f"{device.name}: listening to its sensors") as show:
         for update in watch(device):
             if update.time_s < _WARM_UP_S or (updates and update.time_s < updates[-1].time_s):
                 updates.clear()
@@ -105,13 +115,15 @@ def _sensors(updates: list[Update]) -> list[Finding]:
         ok = abs(rate_hz - nominal_hz) <= rate_tolerance_hz(nominal_hz, span_s) and not errors
         detail = f"{sensor['chip']} delivers {rate_hz:.1f} Hz of {nominal_hz:.3g}"
         detail += ", and is still warming up" * bool(warming_up)
-        if sensor["fault"]:
-            ok, detail = False, f"{sensor['chip']}: {sensor['fault']}. Check its wiring"
-            detail += "" if name == "acceleration" else ", or list it under `without` in study.toml"
-        elif errors:
+        if errors:
             detail += f", with {errors} errors. Check its wiring"
-        findings.append(Finding(name, ok, detail))
+        findings.append(_sensor_fault(name, sensor) if sensor["fault"] else Finding(name, ok, detail))
     return findings
+
+
+def _sensor_fault(name: str, sensor: dict[str, Any]) -> Finding:
+    other_way = "" if name == "acceleration" else ", or list it under `without` in study.toml"
+    return Finding(name, False, f"{sensor['chip']}: {sensor['fault']}. Check its wiring{other_way}")
 
 
 def _calibration(device: Device) -> list[Finding]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sensewalk.formats.log.parts import Header, Part
 from sensewalk.formats.log.records import intact_records
 from sensewalk.formats.tables.window_table import window_table
 from sensewalk.kit.device import Device
-from sensewalk.recording import Stream
+from sensewalk.kit.following import follower
+from sensewalk.recording import Floats, Stream
 
 _EVERY_S = 0.25
 
@@ -26,6 +28,16 @@ class Update:
     windows: dict[str, pd.DataFrame]  # by model
     sensors: dict[str, dict[str, Any]]  # by stream: chip, sensor_rate_hz, fault, samples, errors, bridged
     battery_v: float | None
+
+    def levels(self, name: str) -> Floats:
+        """One number to draw for each new sample: the magnitude of acceleration, or the first channel."""
+        values = self.streams[name].values.reshape(len(self.streams[name]), -1)
+        return np.asarray(np.linalg.norm(values, axis=1) if name == "acceleration" else values[:, 0])
+
+    def labels(self) -> dict[str, Any]:
+        """What each model says of its newest window, by column."""
+        rows = (windows.drop(columns=["start_s", "end_s"]).iloc[-1] for windows in self.windows.values())
+        return {str(column): value for row in rows for column, value in row.items()}
 
 
 def watch(device: Device) -> Iterator[Update]:
@@ -42,7 +54,7 @@ def watch(device: Device) -> Iterator[Update]:
             time_s, values = part.signal(layout)
             if len(time_s):
                 streams[layout.name] = layout.as_stream(time_s, values, time_s)
-        yield Update(
+        update = Update(
             device=device.name,
             time_s=reply["ms"] / 1000,
             streams=streams,
@@ -56,4 +68,7 @@ def watch(device: Device) -> Iterator[Update]:
             },
             battery_v=reply["battery_v"],
         )
+        if present := follower.get():
+            present.sensed(update)
+        yield update
         time.sleep(_EVERY_S)

@@ -1,6 +1,7 @@
 """What carries messages to a device and back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from sensewalk.errors import DeviceError
 
@@ -18,9 +19,10 @@ class Link(ABC):
     patience = 1  # every wait is this many times as long
     most_at_once = 64  # links of this kind that a computer can hold open
     is_interrupted = False  # set by the main thread, which alone hears Ctrl-C
+    gives_way: Callable[[], bool] | None = None  # once this is true, its work ends as at Ctrl-C
 
     def heed_interrupt(self) -> None:
-        if self.is_interrupted:
+        if self.is_interrupted or (self.gives_way and self.gives_way()):
             raise KeyboardInterrupt
 
     @abstractmethod

@@ -12,6 +12,8 @@ from sensewalk.study.sheets.typed_times import Cell
 
 CHECKPOINT, RATING = "checkpoint", "rating"  # a kind of mark, and how the kinds of ratings begin
 
+_SAME_MARK_S = 1
+
 
 def label_kind(typed: str) -> str:
     """'Rating: calm' and 'rating_calm' are one kind."""
@@ -21,6 +23,15 @@ def label_kind(typed: str) -> str:
 def label_name(typed: str) -> str:
     """'Baseline.' and 'baseline' are one label."""
     return label_text(" ".join(typed.split()))
+
+
+def is_repeat(typed: Mark, recorded: Iterable[Mark]) -> bool:
+    """A mark whose device did not confirm it is kept in the sheet, though the device may have it too."""
+    return any(
+        abs(mark.time_s - typed.time_s) < _SAME_MARK_S
+        and (mark.kind, label_name(mark.text)) == (typed.kind, label_name(typed.text))
+        for mark in recorded
+    )
 
 
 def held_spans(marks: Iterable[Mark], end_s: float) -> list[tuple[float, float, str]]:
