@@ -51,6 +51,14 @@ def chromium():
     )
 
 
+@pytest.fixture
+def svg_only(monkeypatch):
+    """For tests that write a report, but look neither at it in a browser nor at its PDF and PNG files."""
+    from support.reports import as_svg_only
+
+    monkeypatch.setattr("sensewalk.report.page.rendered", as_svg_only)
+
+
 @dataclass
 class Outcome:
     code: int

@@ -8,7 +8,9 @@ from PIL import Image
 
 from sensewalk.report.figures import styled_figure
 from sensewalk.report.page import Page
-from support.reports import PHONE, check_shape, opened, opening, smallest_text_px
+from sensewalk.study.results import results_in
+from support.reports import A4, PHONE, check_shape, opened, opening, smallest_text_px
+from support.studies import new_study
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph 7")
 
@@ -68,6 +70,13 @@ def test_a_page_with_no_files_links_to_none(tmp_path):
     assert "href" not in page.write(tmp_path / "page.html").read_text("utf-8")
 
 
+def test_a_withdrawal_knows_a_report_that_has_no_record(tmp_path):
+    study, page = new_study(tmp_path / "study"), Page("")
+    page.attach("a table", pd.DataFrame({"a": [1]}))
+    path = page.write(study.reports / f"{'long' * 50}.html", with_files=True)
+    assert [result.own[0] for result in results_in(study)] == [path]
+
+
 @pytest.mark.slow
 def test_a_report_reads_on_a_phone_in_the_dark_by_keyboard_and_on_paper(report, chromium):
     def lightness():
@@ -88,7 +97,7 @@ def test_a_report_reads_on_a_phone_in_the_dark_by_keyboard_and_on_paper(report, 
         page.emulate_media(color_scheme="dark")
         assert np.median(dark := lightness()) < 40 and dark.max() > 200
 
-        page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins
+        page.set_viewport_size(A4)
         page.emulate_media(media="print")
         assert np.median(lightness()) == 255
         last = page.get_by_text("value 13")

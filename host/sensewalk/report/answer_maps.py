@@ -41,7 +41,7 @@ def answer_maps(
         for unused in panels[len(shown) :]:
             unused.set_visible(False)
         for axes, name in zip(panels, shown, strict=False):
-            draw_base_map(axes, xy_m, city)
+            draw_base_map(axes, xy_m, city, names=across == 1)
             points = axes.scatter(
                 *xy_m.T, 24, np.asarray(near[name], float), edgecolors="white", linewidths=0.3
             )

@@ -20,6 +20,7 @@ INK = "#1c2430"  # text and axes. A dark page makes it light, so text on a colou
 FAINT = "#e2e5e9"  # buildings, and bands behind the data
 WATER, PARK = "#cfe4f3", "#dcebd5"
 PAGE_WIDTH_IN = 9.5
+PHONE_WIDTH_IN = 4.3  # in the 358 px that a 390 px phone leaves, text of 9 pt is then over 10 px
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,

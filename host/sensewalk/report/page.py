@@ -1,8 +1,9 @@
 """One HTML file that opens offline. Every piece of text is escaped."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from sensewalk.report.rendering import rendered
 from sensewalk.report.tables import laid_out
 from sensewalk.support.files import StrPath, replacing
 from sensewalk.support.outputs import files_folder, renewing
+from sensewalk.support.parallel import parallel_map
 from sensewalk.support.spelling import for_command_line
 
 Block = dict[str, Any]
@@ -76,9 +78,6 @@ class Page:
     def bullets(self, lines: list[str]) -> None:
         self.blocks.append({"kind": "bullets", "lines": lines})
 
-    def key_figures(self, values_by_label: dict[str, str]) -> None:
-        self.blocks.append({"kind": "key_figures", "figures": values_by_label})
-
     def links(self, paths_by_text: dict[str, str]) -> None:
         """A row of links to other pages, whose paths count from this one's folder."""
         self.blocks.append({"kind": "links", "links": paths_by_text})
@@ -91,21 +90,19 @@ class Page:
         name: str = "",
         saved: pd.DataFrame | None = None,
         folded: str = "",
-        links: dict[str, str] | None = None,
     ) -> None:
         """A table; one with a `name` has a CSV file to download. One that is `folded` opens from that line.
 
         The file holds `saved`, if given: all the rows, as plain numbers, with units in the columns' names.
-        `links` gives the pages of names that stand in cells, alone or between commas.
         """
         file = {"name": name, "table": table if saved is None else saved} if name else {}
-        options = {"caption": caption, "folded": folded, "links": links or {}}
+        options = {"caption": caption, "folded": folded}
         self.blocks.append({"kind": "table", **laid_out(table), **options, **file})
 
-    def figure(self, figure: Figure, caption: str, *, name: str = "") -> None:
+    def figure(self, figure: Figure, caption: str, *, name: str = "", folded: str = "") -> None:
         """A figure; one with a `name` has SVG, PDF and PNG files to download, and a layout for phones."""
-        drawn = rendered(figure, with_files=bool(name))
-        self.blocks.append({"kind": "figure", "caption": caption, "name": name, **drawn})
+        drawn = {"undrawn": figure} if name else rendered(figure, with_files=False)
+        self.blocks.append({"kind": "figure", "caption": caption, "name": name, "folded": folded, **drawn})
 
     def attach(self, name: str, table: pd.DataFrame) -> None:
         """A table that is not shown. It is saved as CSV, and listed at the foot of the page."""
@@ -114,10 +111,6 @@ class Page:
     def attach_file(self, name: str, write: Callable[[Path], object]) -> None:
         """Any other file that goes with the page. `write` is given the path to fill."""
         self.attachments[name] = write
-
-    def include(self, make: Callable[[], Iterable[Block]]) -> None:
-        """The blocks of other pages, with no sections. They pass into the file without being held."""
-        self.blocks.append({"kind": "included", "make": make})
 
     def write(self, path: StrPath, *, with_files: bool = False) -> Path:
         """Write the page and, `with_files`, its downloads in a folder beside it, which is renewed."""
@@ -146,11 +139,15 @@ class Page:
         )
 
     def _all_blocks(self, files: Path | None) -> Iterator[Block]:
-        for own in self.blocks:
-            for block in own["make"]() if own["kind"] == "included" else [own]:
-                if files and block.get("name"):
-                    _save(block, files)
-                yield block
+        # Saving in three formats is most of a report's time, so all cores share it.
+        render = partial(rendered, with_files=bool(files))
+        undrawn = [block["undrawn"] for block in self.blocks if "undrawn" in block]
+        drawn = iter(list(parallel_map(render, undrawn, "Saving the figures")))
+        for block in self.blocks:
+            whole = block | next(drawn) if "undrawn" in block else block
+            if files and whole.get("name"):
+                _save(whole, files)
+            yield whole
 
 
 def _save(block: Block, folder: Path) -> None:

@@ -9,17 +9,16 @@ from typing import Any
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from sensewalk.report.figures import FAINT, GREY, INK, PALETTE, PARK, WATER
+from sensewalk.report.figures import FAINT, GREY, INK, PALETTE, PARK, PHONE_WIDTH_IN, WATER
 
 _PNG_DPI = 200
 _RASTER_DPI = 150  # of the parts of an SVG or PDF file that have too many points to be vectors
 _LEAST_TEXT_PX = 10
 _COLUMN_PX = 912  # a figure of the page's width, at its own size
-_PHONE_WIDTH_IN = 4.3  # in the 358 px that a 390 px phone leaves, text of 9 pt is then over 10 px
 _LEAST_PANEL_IN = 1.5
 _NO_DATE = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
-# Only paper, ink and backgrounds change on a dark page, so a caption's "orange" stays true.
+# No hue changes on a dark page, so a caption's "orange" stays true.
 _LIGHT_INK = "#e4e8ee"
 _ON_DARK = {
     "#ffffff": "#14181e",
@@ -29,6 +28,7 @@ _ON_DARK = {
     FAINT: "#2b323c",
     WATER: "#18344a",
     PARK: "#1d3324",
+    PALETTE[0]: "#2f96d6",
     PALETTE[7]: "#8f80e8",
     PALETTE[8]: "#c4588d",
 }
@@ -78,16 +78,16 @@ def _for_phone(figure: Figure) -> bytes | None:
     """The figure laid out again in a narrow column, unless its panels or labels would not fit there."""
     places = {axes: place for axes in figure.axes if axes.get_visible() and (place := axes.get_subplotspec())}
     width_in, height_in = figure.get_size_inches()
-    if not places or width_in <= _PHONE_WIDTH_IN or any(place.colspan.start for place in places.values()):
+    if not places or width_in <= PHONE_WIDTH_IN or any(place.colspan.start for place in places.values()):
         return None
     is_map = all(axes.get_aspect() != "auto" for axes in places)
     # A map shrinks both ways, but its title and colour bar keep their height.
-    narrow_height_in = min(height_in, height_in * _PHONE_WIDTH_IN / width_in + 0.6) if is_map else height_in
-    figure.set_size_inches(_PHONE_WIDTH_IN, narrow_height_in)
+    narrow_height_in = min(height_in, height_in * PHONE_WIDTH_IN / width_in + 0.6) if is_map else height_in
+    figure.set_size_inches(PHONE_WIDTH_IN, narrow_height_in)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it does not fit
         svg = _saved(figure, "svg")
-    fits = figure.get_tightbbox().width < _PHONE_WIDTH_IN + 0.05 and all(
-        axes.get_position().width * _PHONE_WIDTH_IN >= _LEAST_PANEL_IN for axes in places
+    fits = figure.get_tightbbox().width < PHONE_WIDTH_IN + 0.05 and all(
+        axes.get_position().width * PHONE_WIDTH_IN >= _LEAST_PANEL_IN for axes in places
     )
     figure.set_size_inches(width_in, height_in)
     return svg if fits else None

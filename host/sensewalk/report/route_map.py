@@ -1,25 +1,25 @@
-"""Routes and spots drawn over buildings, with no map tiles and so no network."""
+"""Routes and spots drawn over the study's map, with no map tiles and so no network."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from sensewalk.geo.places import local_metres
 from sensewalk.recording import Floats
-from sensewalk.report.figures import FAINT, GREY, PALETTE, styled_figure
+from sensewalk.report.figures import GREY, PALETTE, styled_figure
 
 if TYPE_CHECKING:  # needs the geo extra, which a map without buildings does not
     from sensewalk.geo.city_map import CityMap
 
+# A colour bar under a map leaves it the whole width of a phone.
+BAR_BELOW: dict[str, Any] = {"location": "bottom", "shrink": 0.7, "aspect": 35, "pad": 0.02}
+
 _MARGIN_M = 60
-_LONGEST_NAME = 20
 _MOST_STEP_M = 100  # a longer jump between fixes is a gap, not a stretch that was walked
 
 
@@ -30,12 +30,8 @@ def route_figure(
     *,
     label: str = "",
     city: "CityMap | None" = None,
-    names: dict[int, str] | None = None,
 ) -> Figure:
-    """One walk, coloured by `values` if given. It needs at least one fix; NaN breaks the line.
-
-    `names` are written beside the fixes of those numbers.
-    """
+    """One walk, coloured by `values` if given. It needs at least one fix; NaN breaks the line."""
     xy_m = city.frame.to_metres(lon, lat) if city else local_metres(lon, lat)
     steps = np.stack([xy_m[:-1], xy_m[1:]], axis=1)
     walked = np.linalg.norm(np.diff(xy_m, axis=0), axis=1) <= _MOST_STEP_M
@@ -52,25 +48,28 @@ def route_figure(
         known = xy_m[np.isfinite(xy_m).all(axis=1)]
         axes.plot(*known[0], "o", color="black", markerfacecolor="white", label="start")
         axes.plot(*known[-1], "s", color="black", markersize=4, label="end")
-        for at, name in (names or {}).items():
-            if np.isfinite(xy_m[at]).all():
-                axes.plot(*xy_m[at], ".", color="black", markersize=4)
-                axes.annotate(name[:_LONGEST_NAME], xy_m[at], (4, 4), textcoords="offset points")
         axes.legend(loc="upper right")
     return figure
 
 
-def draw_base_map(axes: Axes, xy_m: Floats, city: "CityMap | None" = None) -> None:
-    """Frame the points at true proportions, north up, with a scale bar and any buildings."""
+def walked_line(xy_m: Floats) -> Floats:
+    """The fixes, with NaN at each jump, so that no line is drawn across it."""
+    jumps = np.flatnonzero(np.linalg.norm(np.diff(xy_m, axis=0), axis=1) > _MOST_STEP_M)
+    return np.insert(xy_m.astype(float), jumps + 1, np.nan, axis=0)
+
+
+def draw_base_map(axes: Axes, xy_m: Floats, city: "CityMap | None" = None, *, names: bool = True) -> None:
+    """Frame the points at true proportions, north up, over any `city` and its streets' `names`."""
     low, high = np.nanmin(xy_m, axis=0) - _MARGIN_M, np.nanmax(xy_m, axis=0) + _MARGIN_M
     half = np.maximum(high - low, (high - low)[::-1] * (1.25, 0.8)) / 2  # always 5 wide by 4 high
     low, high = (low + high) / 2 - half, (low + high) / 2 + half
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color=GREY)
-    if city is not None and (rings := city.outlines(low, high)):
-        outlines = Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
-        axes.add_artist(PathPatch(outlines, facecolor=FAINT, edgecolor=GREY, linewidth=0.3, zorder=0))
+    if city is not None:
+        from sensewalk.report.streets import draw_city
+
+        draw_city(axes, city, low, high, xy_m if names else None)
     bar_m = float(np.diff(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, 2 * half[0]))[0]) / 2
-    left, bottom = low + 0.06 * half
+    left, bottom = low + (0.06, 0.16) * half
     axes.plot([left, left + bar_m], [bottom, bottom], color="black", linewidth=2, solid_capstyle="butt")
     axes.annotate(f"{bar_m:g} m", (left, bottom), (0, 4), textcoords="offset points")

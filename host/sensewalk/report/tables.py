@@ -10,17 +10,25 @@ import pandas as pd
 _MISSING = "–"
 _NUMBER = re.compile(r"[<+−-]? ?[\d,.]+(e-\d+)? ?%?|–")
 _MOST_DECIMALS = 4
+_LETTERS_ACROSS_PAPER = 105
 _UNITS = {"s": "s", "m": "m", "percent": "%", "db": "dB"}  # by the last word of a column's name
 
 
 def laid_out(table: pd.DataFrame) -> dict[str, Any]:
-    """The `headings` and `rows` as text, and for each column whether it `is_number`."""
+    """The `headings` and `rows` as text, whether each column `is_number`, and if it `is_wide` for paper."""
     columns = [_texts(column) for _, column in table.items()]
+    headings = [_heading(str(name)) for name in table.columns]
     return {
-        "headings": [_heading(str(name)) for name in table.columns],
+        "headings": headings,
         "rows": [list(row) for row in zip(*columns, strict=True)],
         "is_number": [at > 0 and all(map(_NUMBER.fullmatch, texts)) for at, texts in enumerate(columns)],
+        "is_wide": sum(map(_longest_word, headings, columns)) > _LETTERS_ACROSS_PAPER,
     }
+
+
+def _longest_word(heading: str, texts: list[str]) -> int:
+    """With one more for the space after it."""
+    return 1 + max(map(len, " ".join([heading, *texts]).split()), default=0)
 
 
 def _heading(name: str) -> str:

@@ -9,6 +9,8 @@ from support.self_reports import AS_FEATURE, AS_OUTCOME, answered_walks, claims
 from support.tables import NOON
 from support.walks import add, degrees, wearable_table
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 
 @pytest.mark.parametrize(
     "question", [AS_OUTCOME, AS_FEATURE, Question(label="mood", features=["sound_level_db"])]

@@ -1,8 +1,8 @@
 """`analyze arousal` on tables, all synthetic but the paper's own."""
 
+import json
 import re
 import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,7 +20,10 @@ from sensewalk.analyses.urban.workflow import analyze_arousal
 from sensewalk_edge.runtime.environment import EnvironmentPipeline
 from sensewalk_edge.runtime.onnx_model import OnnxModel
 from support.maps import city_of
+from support.reports import check_in_browser, check_shape, opening
 from support.studies import new_study
+
+pytestmark = pytest.mark.usefixtures("svg_only")
 
 MARKUP = "<b>P&1</b>"
 
@@ -69,20 +72,16 @@ def test_a_real_effect_is_claimed_and_gives_the_backpack_a_model(result):
 
 
 def test_figures_and_tables_come_as_files(result):
-    figures = {
+    check_shape(result.report, "Ojha et al. (2019)")
+    figures = [
         "effects",
-        "lags",
+        "effects_by_lag",
         "map",
-        "roc",
+        "roc_by_window_length",
         "rule_ranges",
-        "subsets",
-        "som_maps",
-        "som_planes",
-        "walk_P06",
-        "walk_b_P_1_b",
-    }
-    linked = set(re.findall(r'href="report_files/(.*?)"', result.report.read_text()))
-    assert linked == {path.name for path in result.files.iterdir() if not path.name.startswith(".")}
+        "feature_elimination",
+    ]
+    figures += ["self_organising_map", "self_organising_map_by_feature", "walk_P06", "walk_b_P_1_b"]
     for name in figures:
         assert ElementTree.parse(result.files / f"{name}.svg").getroot().tag.endswith("svg")
     assert pd.read_csv(result.files / "rep_tree_three_classes.csv")["class"].tolist() == ["HA", "LA", "N"] * 2
@@ -101,27 +100,21 @@ def test_figures_and_tables_come_as_files(result):
     assert "sound level (dB) is at least" in (result.files / "rules.csv").read_text()
 
 
-def test_the_page_opens_offline_in_chromium_and_keeps_names_as_text(result, chromium, tmp_path):
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-    ]
-    flags += ["--disable-quic", "--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path}"]
-    command = [chromium, *flags, "--dump-dom", result.report.as_uri()]
-    page = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+@pytest.mark.slow
+def test_the_report_reads_in_a_browser(result, chromium):
+    check_in_browser(chromium, result.report)
+
+
+def test_the_page_leads_with_its_answer_needs_no_network_and_keeps_names_as_text(result):
+    page = result.report.read_text()
     assert set(re.findall(r'(?:src|href)="(#|\w+:)', page)) == {"#", "data:"}
     assert "<b>" not in page
     assert "Walk &lt;b&gt;P&amp;1&lt;/b&gt;" in page
-    opening = page[: page.index("<h2")]
-    assert re.findall("<dt>(.*?)</dt>", opening)[:3] == [
-        "Unseen walkers",
-        "Majority class",
-        "Walker's ID alone",
-    ]
-    assert "this design cannot separate" in opening
+    answer, how_sure, left_out = opening(result.report)
+    assert answer.endswith("Arousal rose with sound level.")
+    assert "this design cannot separate" in how_sure
+    assert "No walker was lost" in left_out
+    assert re.search(r"Download<span> (\w+)", page)[1] == "map"
     assert "unseen walkers is no evidence of prediction" in page
     assert re.search(r"scipy \d", page)
 
@@ -187,6 +180,26 @@ def test_a_hot_spot_that_is_high_only_against_the_trend_is_named():
     assert "At hot spot 2 it is still below" in on_hot_spots(findings)
 
 
+def test_the_map_has_the_routes_and_named_streets_with_their_credit(tmp_path):
+    street = {"type": "LineString", "coordinates": [[8.54, 47.3702], [8.545, 47.3702]]}
+    house = {
+        "type": "Polygon",
+        "coordinates": [[[8.54, 47.371], [8.541, 47.371], [8.541, 47.372], [8.54, 47.371]]],
+    }
+    features = [(street, {"highway": "residential", "name": "Mill <Lane>"}), (house, {"building": "yes"})]
+    features = [{"type": "Feature", "geometry": shape, "properties": tags} for shape, tags in features]
+    (tmp_path / "map.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    table = small_study(2).drop(columns=["x", "y"])
+    table = table.assign(lon=8.54 + table["elapsed_s"] / 60_000, lat=47.37)
+    result = analyze_arousal(
+        table, tmp_path / "r.html", map_path=tmp_path / "map.geojson", features="sound_level_db", quick=True
+    )
+    texts = " ".join(ElementTree.parse(result.files / "map.svg").getroot().itertext())
+    assert "Mill <Lane>" in texts and "© OpenStreetMap contributors" in texts
+    routes = result.plot().axes[0].collections[0].get_segments()
+    assert [len(route) for route in routes] == table.groupby("participant").size().tolist()
+
+
 def test_the_methods_claim_no_isovists_where_none_were_measured():
     windows = understand(small_study(1).drop(columns=["x", "y"]), Question("label"))
     findings = Findings(windows, Surroundings(city_of(shapely.box(0, 0, 9, 9))), "")
@@ -209,7 +222,7 @@ def test_the_page_says_who_was_lost_and_what_was_not_tested_and_its_files_agree_
     result = analyze_arousal(table, tmp_path / "r.html", quick=True)
     page = result.report.read_text()
     assert result.lost_walkers == {"P02": "no contact", "P03": "no contact"}
-    assert "2 of 7 walkers were lost" in page
+    assert "2 of 7 walkers were lost" in opening(result.report)[2]
     assert "no contact (P02, P03)" in page
     assert "No effect is given for altitude" in page
     assert "cannot be told from time" in page

@@ -65,7 +65,7 @@ class ArousalResult(Result):
         found, outcome = self._findings, wording.Outcome.of(self._findings.windows)
         if found.spots is not None:
             return answer_figures.spot_map(
-                found.spots, outcome, found.surroundings.city if found.surroundings else None
+                found.spots, found.windows, found.surroundings.city if found.surroundings else None
             )
         if found.effects is not None:
             return answer_figures.effect_intervals(found.effects, outcome, found.windows.measures)
@@ -213,7 +213,7 @@ def _read(path: TableLike, question: Question) -> pd.DataFrame:
 def _publish(findings: Findings, report: Path, name: str, provenance: str) -> ArousalResult:
     files = files_folder(report)
     with progress_row("Drawing the report"):
-        page = arousal_page(findings, name, provenance, files.name)
+        page = arousal_page(findings, name, provenance)
     page.write(report, with_files=True)
     return _result(findings, report, files)
 

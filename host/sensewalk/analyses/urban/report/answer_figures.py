@@ -1,9 +1,12 @@
 """Figures of the answers: prediction, effects and places."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from sensewalk.analyses.urban.hot_spots import group_hot_spots
@@ -11,13 +14,16 @@ from sensewalk.analyses.urban.report.wording import Outcome
 from sensewalk.analyses.urban.windows import Windows
 from sensewalk.measures import Measures
 from sensewalk.report.figures import GREY, PALETTE, styled_figure
-from sensewalk.report.route_map import draw_base_map
+from sensewalk.report.route_map import BAR_BELOW, draw_base_map, walked_line
+from sensewalk.support.words import counted
 
 if TYPE_CHECKING:
     from sensewalk.geo.city_map import CityMap
 
-_MOST_NAMED_WALKERS = 40
+_MOST_NAMED_WALKERS = 27
 MOST_VECTOR_POINTS = 1500
+MAP_SIZE_IN = (7.3, 8.0)  # height and width
+_DOT_EDGE, _ROUTE = "#566170", PALETTE[2]
 
 
 def panels(figure: Figure, count: int, across: int, **options: Any) -> list[Any]:
@@ -34,11 +40,12 @@ def people_and_time(windows: Windows) -> Figure:
     label = "aroused windows (%)" if windows.outcome_name is None else outcome.name
     label = outcome.unit if windows.counts_moments else label
     means = table.groupby("participant")["value"].mean().sort_values()
-    with styled_figure(2.8) as figure:
-        axes = panels(figure, *[2 if "elapsed_s" in table else 1] * 2)
+    count = 2 if "elapsed_s" in table else 1
+    with styled_figure(2.3 * count, 7) as figure:
+        axes = panels(figure, count, 1)
         axes[0].bar(range(len(means)), means)
         names = means.index if len(means) <= _MOST_NAMED_WALKERS else []
-        axes[0].set_xticks(range(len(names)), [name[:12] for name in names], rotation=90, fontsize=7)
+        axes[0].set_xticks(range(len(names)), [name[:12] for name in names], rotation=90)
         axes[0].set(title="Between people", xlabel="walker", ylabel=label)
         if "elapsed_s" in table:
             step_s = max(60, table["elapsed_s"].max() / 60)
@@ -66,7 +73,7 @@ def effect_intervals(effects: pd.DataFrame, outcome: Outcome, measures: Measures
     effects = effects.dropna(subset="p")
     rows = np.arange(len(effects))
     colours = [PALETTE[1] if clear else PALETTE[0] for clear in effects["clear"]]
-    with styled_figure(1 + 0.34 * len(effects)) as figure:
+    with styled_figure(1.2 + 0.36 * len(effects), 7) as figure:
         axes = figure.subplots()
         axes.axvline(0, color="black", linewidth=0.8)
         axes.hlines(
@@ -80,8 +87,8 @@ def effect_intervals(effects: pd.DataFrame, outcome: Outcome, measures: Measures
             )
             axes.scatter(outcome.scale * effects["joint_effect"], rows + 0.3, 12, GREY)
             axes.set_xlim(limits)
-        axes.set_yticks(rows, measures.titles(effects["term"]))
-        axes.set(ylim=(len(rows) - 0.3, -0.6), xlabel=f"change in {outcome.name} ({outcome.unit})")
+        axes.set_yticks(rows, [textwrap.fill(title, 24) for title in measures.titles(effects["term"])])
+        axes.set(ylim=(len(rows) - 0.3, -0.6), xlabel=f"change in {outcome.name}\n({outcome.unit})")
     return figure
 
 
@@ -101,32 +108,40 @@ def lag_sensitivity(lags: pd.DataFrame, outcome: Outcome, measures: Measures) ->
     return figure
 
 
-def spot_map(spots: pd.DataFrame, outcome: Outcome, city: "CityMap | None") -> Figure:
-    spots = spots.sort_values("walkers")
+def spot_map(spots: pd.DataFrame, windows: Windows, city: "CityMap | None") -> Figure:
+    spots, outcome = spots.sort_values("walkers"), Outcome.of(windows)
     most = spots["walkers"].max()
     # The colour scale and the frame follow the well-walked spots, not a stray fix.
     solid = spots[spots["walkers"] >= min(2, most)]
     limit = max(spots.loc[spots["walkers"] >= most / 3, "mean_z"].abs().max(), 0.3)
-    with styled_figure(6.6) as figure:
+    with styled_figure(*MAP_SIZE_IN) as figure:
         axes = figure.subplots()
         draw_base_map(axes, solid[["x_m", "y_m"]].to_numpy(), city)
+        _draw_routes(axes, windows)
         dots = axes.scatter(
             spots["x_m"],
             spots["y_m"],
-            8 + 130 * spots["walkers"] / most,
+            _dot_area(spots["walkers"] / most),
             spots["mean_z"],
             cmap="RdBu_r",
             clim=(-limit, limit),
-            edgecolors="#566170",
+            edgecolors=_DOT_EDGE,
             linewidths=0.4,
             rasterized=len(spots) > MOST_VECTOR_POINTS,
+            zorder=2,
         )
-        figure.colorbar(dots, label=f"mean {outcome.name} (each walker's standard deviations)", shrink=0.6)
-        for count in sorted({1, (most + 1) // 2, most}):
-            axes.scatter([], [], 8 + 130 * count / most, "white", edgecolors="#566170", label=str(count))
-        axes.legend(title="walkers", loc="upper right", labelspacing=0.9)
+        label = textwrap.fill(f"mean {outcome.name} (each walker's standard deviations)", 52)
+        figure.colorbar(dots, label=label, **BAR_BELOW)
+        for count in sorted({1, most}):
+            size, name = _dot_area(count / most), counted(count, "walker")
+            axes.scatter([], [], size, "white", edgecolors=_DOT_EDGE, label=name)
         hot = spots[spots["hot"]]
-        axes.scatter(hot["x_m"], hot["y_m"], 230, "none", edgecolors="black", linewidths=1.6)
+        if len(hot):
+            # Under the dots, so that the spots of one stretch share an outline.
+            axes.scatter(hot["x_m"], hot["y_m"], 260, "black", zorder=1.8)
+            axes.scatter(hot["x_m"], hot["y_m"], 150, "white", zorder=1.9)
+            axes.scatter([], [], 100, "white", edgecolors="black", linewidths=2, label="hot spot")
+        figure.legend(loc="outside upper center", ncols=4, columnspacing=0.8, handletextpad=0.3)
         for number, spot in enumerate(group_hot_spots(spots).itertuples(), 1):
             axes.annotate(
                 str(number),
@@ -140,14 +155,28 @@ def spot_map(spots: pd.DataFrame, outcome: Outcome, city: "CityMap | None") -> F
     return figure
 
 
+def _dot_area(share_of_walkers: Any) -> Any:
+    return 6 + 64 * share_of_walkers
+
+
+def _draw_routes(axes: Axes, windows: Windows) -> None:
+    walks = [walked_line(rows[["x_m", "y_m"]].to_numpy()) for _, rows in windows.table.groupby("walk")]
+    # Many walks along one street must not hide it.
+    opacity = float(np.clip(len(walks) ** -0.5, 0.1, 0.8))
+    lines = LineCollection(walks, colors=_ROUTE, linewidths=0.8, alpha=opacity, zorder=1)
+    lines.set_rasterized(len(windows.table) > 20 * MOST_VECTOR_POINTS)
+    axes.add_collection(lines, autolim=False)
+    axes.plot([], [], color=_ROUTE, label="route")
+
+
 def street_map(streets: pd.DataFrame, windows: Windows, city: "CityMap") -> Figure:
-    with styled_figure(6.6) as figure:
+    with styled_figure(*MAP_SIZE_IN) as figure:
         axes = figure.subplots()
         draw_base_map(axes, streets[["x_m", "y_m"]].to_numpy(), city)
-        walked = windows.table[["x_m", "y_m"]].dropna().to_numpy()
-        axes.plot(*walked.T, ".", color="black", markersize=1, rasterized=True)
+        _draw_routes(axes, windows)
         dots = axes.scatter(
             streets["x_m"], streets["y_m"], 9, 100 * streets["arousal"], cmap="RdYlBu_r", rasterized=True
         )
-        figure.colorbar(dots, label="predicted aroused windows (%)", shrink=0.6)
+        figure.colorbar(dots, label="predicted aroused windows (%)", **BAR_BELOW)
+        figure.legend(loc="outside upper center")
     return figure

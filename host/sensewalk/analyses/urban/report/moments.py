@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from sensewalk.analyses.urban.findings import Findings
-from sensewalk.analyses.urban.report.answer_figures import MOST_VECTOR_POINTS
+from sensewalk.analyses.urban.report.answer_figures import MAP_SIZE_IN, MOST_VECTOR_POINTS
 from sensewalk.report.figures import GREY, PALETTE, styled_figure
 from sensewalk.report.page import Page
 from sensewalk.report.route_map import draw_base_map
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
 _PLACE = ["x_m", "y_m"]
 
 
-def add_moments(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
-    """Map the moments, if they are the outcome, and return the table of the windows that hold one."""
+def add_moments(page: Page, findings: Findings) -> None:
+    """Map the moments, if they are the outcome, and save the table of the windows that hold one."""
     windows = findings.windows
     if not windows.counts_moments or "x_m" not in windows.table:
-        return {}
+        return
     placed = windows.usable.dropna(subset=_PLACE)
     moments = placed[placed["outcome"] > 0]
     if moments.empty:
-        return {}
+        return
     hours = len(placed) * windows.window_s / 3600
     page.section("Moments of arousal")
     page.figure(
@@ -39,11 +39,11 @@ def add_moments(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
         name="moments",
     )
     columns = ["participant", "walk", "elapsed_s", *(["lon", "lat"] if "lon" in moments else _PLACE)]
-    return {"moments": moments.filter(columns).assign(moment_count=moments["outcome"])}
+    page.attach("moments", moments.filter(columns).assign(moment_count=moments["outcome"]))
 
 
 def _moment_map(placed: pd.DataFrame, moments: pd.DataFrame, city: "CityMap | None") -> Figure:
-    with styled_figure(6.6) as figure:
+    with styled_figure(*MAP_SIZE_IN) as figure:
         axes = figure.subplots()
         draw_base_map(axes, placed[_PLACE].to_numpy(), city)
         axes.scatter(
@@ -59,5 +59,5 @@ def _moment_map(placed: pd.DataFrame, moments: pd.DataFrame, city: "CityMap | No
             rasterized=len(moments) > MOST_VECTOR_POINTS,
             label="moment",
         )
-        axes.legend(loc="upper right")
+        figure.legend(loc="outside upper center", ncols=2)
     return figure

@@ -1,4 +1,4 @@
-"""The report, from its answers down to its methods."""
+"""The report, from its finding down to the replication of the paper."""
 
 from functools import partial
 
@@ -11,9 +11,10 @@ from sensewalk.analyses.urban.hot_spots import RADIUS_M, group_hot_spots
 from sensewalk.analyses.urban.report import answer_figures, wording
 from sensewalk.analyses.urban.report.methods import methods
 from sensewalk.analyses.urban.report.moments import add_moments
+from sensewalk.analyses.urban.report.opening import add_opening
 from sensewalk.analyses.urban.report.paper_sections import add_paper_sections
 from sensewalk.analyses.urban.report.quality import add_exclusions, add_walk_pages
-from sensewalk.analyses.urban.report.wording import Outcome, gain_in_words, percent
+from sensewalk.analyses.urban.report.wording import Outcome, gain_in_words
 from sensewalk.analyses.urban.transfer import STREET_REACH_M, export_for_backpack
 from sensewalk.measures import Measures
 from sensewalk.report.page import Page
@@ -22,8 +23,8 @@ from sensewalk.support.words import counted
 MODEL_FILE = "place_arousal.onnx"
 
 
-def arousal_page(findings: Findings, name: str, provenance: str, folder: str) -> Page:
-    """`provenance` opens the methods. `folder` is the name of the one that gets the figures and tables."""
+def arousal_page(findings: Findings, name: str, provenance: str) -> Page:
+    """`provenance` opens the methods."""
     windows = findings.windows
     usable = windows.usable
     walkers = counted(usable["participant"].nunique(), "walker")
@@ -35,62 +36,55 @@ def arousal_page(findings: Findings, name: str, provenance: str, folder: str) ->
         else f"What is associated with {Outcome.of(windows).name}?",
         f"{name}: {walkers} with {counted(len(usable), 'usable window')} of {windows.window_s:g} s",
     )
-    _add_answers(page, findings)
-    tables = {**_add_effects(page, findings), **_add_places(page, findings), **add_moments(page, findings)}
-    tables |= _add_transfer(page, findings) | add_paper_sections(page, findings)
-    for stem, table in tables.items():
-        page.attach(stem, table)
+    add_opening(page, findings)
+    _add_places(page, findings)
+    _add_effects(page, findings)
+    add_moments(page, findings)
+    _add_people_and_time(page, findings)
+    _add_prediction(page, findings)
+    _add_transfer(page, findings)
     page.section("Left out")
-    page.bullets([*findings.left_out, *windows.notes])
+    page.bullets([*filter(None, [wording.on_untested(findings)]), *findings.left_out, *windows.notes])
     add_exclusions(page, windows)
-    page.section("Methods")
-    for paragraph in methods(findings, provenance):
-        page.paragraph(paragraph)
     add_walk_pages(page, windows)
-    _add_files(page, folder)
+    page.methods(methods(findings, provenance))
+    add_paper_sections(page, findings)
     return page
 
 
-def _add_files(page: Page, folder: str) -> None:
-    suffixes = {"figure": "svg", "table": "csv"}
-    shown = [f"{block['name']}.{suffixes[block['kind']]}" for block in page.blocks if block.get("name")]
-    page.section("Files")
-    page.paragraph(f"The folder {folder}, beside this page, holds these files and a figure for each walk.")
-    page.links({name: f"{folder}/{name}" for name in sorted([*shown, *page.attachments])})
-
-
-def _add_answers(page: Page, findings: Findings) -> None:
-    if tree := findings.tree:
-        scores = {
-            "Unseen walkers": tree.unseen.accuracy,
-            "Majority class": tree.unseen.majority,
-            "Walker's ID alone": tree.identity,
-            "Time alone": tree.unseen.time_only,
-            "Shuffled (paper's)": tree.shuffled,
-        }
-        page.paragraph(
-            "These scores show how accurately the surroundings separate aroused windows from the others:"
-        )
-        page.key_figures({label: percent(score) for label, score in scores.items()})
-    first, *lines = wording.conclusions(findings)
-    page.callout(first)
-    if findings.left_out:
-        lines.append(f"The analysis leaves out {counted(len(findings.left_out), 'part')}: see 'Left out'.")
-    page.bullets(lines)
+def _add_people_and_time(page: Page, findings: Findings) -> None:
+    page.section("People and time")
     course = " and the course of a walk" if findings.timed else ""
     caption = f"Differences between people{course} are removed before any place or feature is tested."
     caption += " The band is one standard error between walkers." * findings.timed
-    if tree and not np.isnan(tree.unseen.accuracy):
+    page.figure(answer_figures.people_and_time(findings.windows), caption, name="people_and_time")
+
+
+def _add_prediction(page: Page, findings: Findings) -> None:
+    if not (tree := findings.tree):
+        return
+    page.section("Prediction for a new walker")
+    page.paragraph(wording.on_prediction(findings) or "")
+    scores = {
+        "The surroundings, on unseen walkers": tree.unseen.accuracy,
+        "Always the majority class": tree.unseen.majority,
+        "The walker's ID alone": tree.identity,
+        "Time into the walk alone": tree.unseen.time_only,
+        "The surroundings, on shuffled folds (optimistic)": tree.shuffled,
+    }
+    table = pd.DataFrame({"predictor": list(scores), "accuracy_percent": 100 * np.array([*scores.values()])})
+    caption = "How accurately each tells aroused windows from the others."
+    if not np.isnan(tree.unseen.accuracy):
         caption += (
             f" On unseen walkers, {findings.classifier_name} differs from the majority baseline by "
             f"{gain_in_words(tree.unseen.over_majority)} on average."
         )
-    page.figure(answer_figures.people_and_time(findings.windows), caption, name="people_and_time")
+    page.table(table, caption, name="prediction_accuracy")
 
 
-def _add_effects(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
+def _add_effects(page: Page, findings: Findings) -> None:
     if findings.effects is None:
-        return {}
+        return
     effects, outcome, measures = findings.effects, Outcome.of(findings.windows), findings.windows.measures
     page.section("Effects within a person")
     page.figure(
@@ -98,7 +92,7 @@ def _add_effects(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
         "Each row shows the change for one standard deviation of a feature within a walk, or between the "
         "levels of a factor, with its 95 % interval. Orange effects are significant after correcting for "
         "the number of tests. Grey effects are estimated with the other features held fixed. Effects that "
-        "lie outside the axis are in effects.csv.",
+        "lie outside the axis are in the table's file.",
         name="effects",
     )
     shown = pd.DataFrame(
@@ -123,17 +117,17 @@ def _add_effects(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
         f"Effects are in {outcome.unit}. An effect is clear (significant) if its p-value with Holm's "
         f"correction is under {ALPHA:g}. The column 'This route' treats only the walkers as a sample, not "
         "the places, and is not corrected.",
+        name="effects",
+        saved=_with_units(effects, outcome, measures),
     )
-    tables = {"effects": _with_units(effects, outcome, measures)}
     if findings.lags is not None:
         page.figure(
             answer_figures.lag_sensitivity(findings.lags, outcome, measures),
             "The same effects, if the body responds 0 to 5 s after the surroundings change. "
             f"{findings.how_lagged}",
-            name="lags",
+            name="effects_by_lag",
         )
-        tables["lags"] = _with_units(findings.lags, outcome, measures)
-    return tables
+        page.attach("lags", _with_units(findings.lags, outcome, measures))
 
 
 def _with_units(table: pd.DataFrame, outcome: Outcome, measures: Measures) -> pd.DataFrame:
@@ -151,18 +145,20 @@ def _with_units(table: pd.DataFrame, outcome: Outcome, measures: Measures) -> pd
     return table
 
 
-def _add_places(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
+def _add_places(page: Page, findings: Findings) -> None:
     if findings.spots is None:
-        return {}
+        return
     spots, outcome, measures = findings.spots, Outcome.of(findings.windows), findings.windows.measures
     page.section("Map and hot spots")
     page.figure(
         answer_figures.spot_map(
-            spots, outcome, findings.surroundings.city if findings.surroundings else None
+            spots, findings.windows, findings.surroundings.city if findings.surroundings else None
         ),
         f"Mean {outcome.name} within {RADIUS_M} m of each spot, normalised for each walker; north is up. "
-        "The colours are not adjusted for time or effort, and include chance variation. Only a spot with a "
-        "black ring passed the test.",
+        "The colours are not adjusted for time or effort, and include chance variation. Only an outlined "
+        "spot passed the test."
+        + " To see the streets, give a map (`map_path=`)."
+        * (findings.surroundings is None),
         name="map",
     )
     if spots["hot"].any():
@@ -174,14 +170,15 @@ def _add_places(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
             shown.assign(walkers=hot["walkers"], excess=outcome.scale * hot["excess"], p=hot["p"]),
             f"The excess is what time and effort do not explain, in {outcome.unit}. The p-value is "
             "corrected for the number of spots tested.",
+            name="hot_spots",
+            saved=_with_units(hot, outcome, measures),
         )
-    return {
-        "spots": _with_units(spots, outcome, measures),
-        "hot_spots": _with_units(group_hot_spots(spots), outcome, measures),
-    }
+    else:
+        page.attach("hot_spots", _with_units(group_hot_spots(spots), outcome, measures))
+    page.attach("spots", _with_units(spots, outcome, measures))
 
 
-def _add_transfer(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
+def _add_transfer(page: Page, findings: Findings) -> None:
     if findings.backpack or findings.view_model:
         page.section("Beyond this study")
     if candidate := findings.backpack:
@@ -204,12 +201,12 @@ def _add_transfer(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
             f"{wording.verdict(candidate.score, 'The measures of the view')}.{result}"
         )
     if findings.streets is None or findings.surroundings is None:
-        return {}
+        return
     page.figure(
         answer_figures.street_map(findings.streets, findings.windows, findings.surroundings.city),
         f"These values are predicted, not measured. They are for streets within {STREET_REACH_M} m of the "
-        "walks (black), and come from the field of view alone. The model was tested on new people, not on "
+        "walks, and come from the field of view alone. The model was tested on new people, not on "
         "new streets.",
         name="streets",
     )
-    return {"streets": findings.streets[["lon", "lat", "arousal"]]}
+    page.attach("streets", findings.streets[["lon", "lat", "arousal"]])

@@ -13,7 +13,7 @@ from sensewalk.analyses.urban.paper import MapResult, RulesResult
 from sensewalk.analyses.urban.report.answer_figures import panels
 from sensewalk.measures import Measures
 from sensewalk.recording import Floats
-from sensewalk.report.figures import GREY, PALETTE, styled_figure
+from sensewalk.report.figures import FAINT, GREY, PALETTE, styled_figure
 
 _HEXAGON = np.array([(np.sin(angle), np.cos(angle)) for angle in np.arange(6) * np.pi / 3]) / np.sqrt(3)
 _MARKERS = "so^D"
@@ -55,7 +55,7 @@ def rule_ranges(rules: RulesResult, features: pd.DataFrame, measures: Measures) 
             low, high = features[name].quantile([0.005, 0.995])
             grid = np.linspace(low, high, 300)
             counts, edges = np.histogram(features[name].dropna(), 40, (low, high))
-            axes.stairs(counts / max(counts.max(), 1), edges, fill=True, color="#e2e5e9")
+            axes.stairs(counts / max(counts.max(), 1), edges, fill=True, color=FAINT)
             for label, colour in zip(model.classes_, (PALETTE[1], PALETTE[0], *PALETTE[2:]), strict=False):
                 weighted, total = np.zeros(len(grid)), 0.0
                 for rule in model.rules_:
@@ -110,16 +110,22 @@ def feature_planes(result: MapResult, measures: Measures) -> Figure:
 def distance_and_label_maps(result: MapResult) -> Figure:
     positions = result.som.positions_
     numbers = {name: str(at) for at, name in enumerate(sorted(set(result.participants) - {None}), 1)}
-    short = all(len(name) <= 3 for name in numbers)
+    short = all(len(name) <= 2 for name in numbers)
     fills = [{True: "#f3a672", False: "#cfe6f5", None: "white"}[state] for state in result.aroused]
-    with styled_figure(4.2) as figure:
-        left, right = figure.subplots(1, 2)
-        figure.colorbar(_honeycomb(left, positions, "U-matrix", array=result.som.u_matrix()), shrink=0.7)
-        _honeycomb(right, positions, "Label map", facecolors=fills)
+    with styled_figure(11, 7) as figure:
+        above, below = figure.subplots(2)
+        figure.colorbar(_honeycomb(above, positions, "U-matrix", array=result.som.u_matrix()), shrink=0.7)
+        _honeycomb(below, positions, "Label map", facecolors=fills)
         for (x, y), name in zip(positions, result.participants, strict=True):
             if name is not None:
-                right.text(
-                    x, y, name if short else numbers[name], size=5, ha="center", va="center", in_layout=False
+                below.text(
+                    x,
+                    y,
+                    name if short else numbers[name],
+                    color="black",
+                    ha="center",
+                    va="center",
+                    in_layout=False,
                 )
     return figure
 

@@ -13,11 +13,10 @@ from sensewalk.support.words import counted
 _RULES_SHOWN = 6  # for each class
 
 
-def add_paper_sections(page: Page, findings: Findings) -> dict[str, pd.DataFrame]:
-    """Returns the tables that are too long for the page."""
+def add_paper_sections(page: Page, findings: Findings) -> None:
     if findings.tree is None:
-        return {}
-    page.section("The paper's analyses")
+        return
+    page.replication("Ojha et al. (2019)")
     page.paragraph(
         "These analyses follow Ojha et al. (2019), who shuffle all windows into ten folds. Each walker is "
         "then in both training and test data, so a model can score by recognising the walker from that "
@@ -33,7 +32,7 @@ def add_paper_sections(page: Page, findings: Findings) -> dict[str, pd.DataFrame
         page.figure(
             paper_figures.roc_comparison(*findings.lengths),
             "ROC curves of REP-Tree for aroused windows. Each marker is the tree's own decision.",
-            name="roc",
+            name="roc_by_window_length",
         )
         page.table(
             findings.lengths[0].sort_values("protocol", ascending=False, kind="stable"),
@@ -43,14 +42,12 @@ def add_paper_sections(page: Page, findings: Findings) -> dict[str, pd.DataFrame
             name="window_lengths",
             folded="The scores of each window length",
         )
-    tables = {}
     if findings.rules:
-        tables["rules"] = _add_rules(page, findings, findings.rules)
+        _add_rules(page, findings, findings.rules)
     if findings.subsets is not None:
         _add_subsets(page, findings.subsets, findings.tree.unseen.majority, findings.windows.measures)
     if findings.som:
-        tables["som_nodes"] = _add_som(page, findings.som, findings.windows.measures)
-    return tables
+        _add_som(page, findings.som, findings.windows.measures)
 
 
 def _add_class_table(page: Page, tree: TreeResult, name: str) -> None:
@@ -63,7 +60,7 @@ def _add_class_table(page: Page, tree: TreeResult, name: str) -> None:
     )
 
 
-def _add_rules(page: Page, findings: Findings, result: RulesResult) -> pd.DataFrame:
+def _add_rules(page: Page, findings: Findings, result: RulesResult) -> None:
     model, features = result.model, findings.windows.features
     names = {name: findings.windows.measures[name].label for name in features}
     rules = pd.DataFrame(
@@ -84,9 +81,11 @@ def _add_rules(page: Page, findings: Findings, result: RulesResult) -> pd.DataFr
             .head(_RULES_SHOWN)
             .sort_values("class", kind="stable")
             .drop(columns="class"),
-            "These rules cover the most windows of each class, and rules.csv lists all rules. 'Walkers' is "
+            "These rules cover the most windows of each class, and the file has all rules. 'Walkers' is "
             "the number of people who supply 90 % of a rule's windows. A rule that comes from a few "
             "walkers describes those walkers, not the place.",
+            name="rules",
+            saved=rules,
         )
         page.figure(
             paper_figures.rule_ranges(result, features, findings.windows.measures),
@@ -95,7 +94,6 @@ def _add_rules(page: Page, findings: Findings, result: RulesResult) -> pd.DataFr
             "grey area shows how often each value occurs.",
             name="rule_ranges",
         )
-    return rules
 
 
 def _add_subsets(page: Page, subsets: pd.DataFrame, majority: float, measures: Measures) -> None:
@@ -106,7 +104,7 @@ def _add_subsets(page: Page, subsets: pd.DataFrame, majority: float, measures: M
         "the features that are eliminated last are those that best identify a walk. All walkers were used "
         "to choose the subsets, so the best of these many scores on unseen walkers is no evidence of "
         "prediction.",
-        name="subsets",
+        name="feature_elimination",
     )
     shared = subsets.groupby("size")["features"].agg(lambda lists: sorted(set.intersection(*map(set, lists))))
     table = subsets.assign(
@@ -121,7 +119,7 @@ def _add_subsets(page: Page, subsets: pd.DataFrame, majority: float, measures: M
     )
 
 
-def _add_som(page: Page, result: MapResult, measures: Measures) -> pd.DataFrame:
+def _add_som(page: Page, result: MapResult, measures: Measures) -> None:
     page.subsection("Self-organising map")
     page.paragraph(
         f"{percent(result.same_walker)} of windows belong to the most frequent walker of their node. The "
@@ -130,15 +128,15 @@ def _add_som(page: Page, result: MapResult, measures: Measures) -> pd.DataFrame:
     )
     page.figure(
         paper_figures.distance_and_label_maps(result),
-        "The left panel shows the distance to neighbouring nodes, where bright ridges separate clusters. "
-        "The right panel shows each node's most frequent state (orange is aroused, blue is not aroused, "
+        "The upper panel shows the distance to neighbouring nodes, where bright ridges separate clusters. "
+        "The lower panel shows each node's most frequent state (orange is aroused, blue is not aroused, "
         "white is empty) and its most frequent walker. Long IDs are replaced by numbers, in sorted order.",
-        name="som_maps",
+        name="self_organising_map",
     )
     page.figure(
         paper_figures.feature_planes(result, measures),
         "Each panel shows one feature across the same nodes.",
-        name="som_planes",
+        name="self_organising_map_by_feature",
     )
     nodes = pd.DataFrame(result.som.positions_, columns=["node_x", "node_y"]).assign(
         windows=result.som.hits_,
@@ -146,4 +144,4 @@ def _add_som(page: Page, result: MapResult, measures: Measures) -> pd.DataFrame:
         aroused=result.aroused,
         walker=result.participants,
     )
-    return pd.concat([nodes, result.planes], axis=1)
+    page.attach("som_nodes", pd.concat([nodes, result.planes], axis=1))
