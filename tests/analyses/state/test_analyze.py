@@ -17,6 +17,7 @@ from sensewalk.analyses.state.workflow import analyze_state
 from sensewalk.signals.state_features import EDA, FEATURES, SIGNALS, TEMPERATURE
 from sensewalk.workflows.classify import classify
 from sensewalk_edge.runtime.onnx_model import OnnxModel
+from support.reports import check_in_browser, check_shape, opening
 from support.state import our_fold, synthetic_dataset
 
 COLUMNS = ["participant", "file", "start_s", "end_s", "label"]
@@ -42,12 +43,40 @@ def test_the_command_reports_and_exports(cli, sheet, tmp_path):
     features = pd.read_csv(tmp_path / "features.csv").groupby("label").heart_rate_bpm.mean()
     assert features.tolist() == pytest.approx([15, 0], abs=1)  # each person's resting rate is gone
     page = (tmp_path / "state.html").read_text()
-    assert page.index("95% interval") < page.index("SHAP") < page.index("Table I</h2>")
+    assert page.index("95% interval") < page.index("SHAP") < page.index("its Table I")
+    check_shape(tmp_path / "state.html", "Aust et al.")
+    assert opening(tmp_path / "state.html")[0].startswith(
+        "A model can tell a new person's state (high or low)"
+    )
     assert "<b>$p0" not in page
     assert OnnxModel(tmp_path / "state.onnx").info.training["adapted"]
     assert not (tmp_path / "state.html.unfinished").exists()
 
 
+@pytest.mark.slow
+def test_the_report_says_who_was_left_out_and_reads_in_a_browser(cli, sheet, chromium, tmp_path):
+    sheet = edited(
+        sheet, tmp_path, lambda table: table.replace({"file": {r".*p3.csv": "no.csv"}}, regex=True)
+    )
+    cli(
+        "analyze",
+        "state",
+        sheet,
+        "-o",
+        tmp_path / "s.html",
+        "--permutations",
+        0,
+        "--classifiers",
+        "LDA,GNB",
+        "--selections",
+        "all",
+    )
+    left_out = opening(tmp_path / "s.html")[2]
+    assert left_out.startswith("1 person had no usable sequence: p3.")
+    check_in_browser(chromium, tmp_path / "s.html")
+
+
+@pytest.mark.usefixtures("svg_only")
 def test_the_default_report_has_its_files_and_says_when_a_p_value_cannot_be_small(cli, sheet, tmp_path):
     sheet = edited(
         sheet, tmp_path, lambda table: table.assign(condition=np.where(table.index < 10, "a", "b"))
@@ -63,13 +92,13 @@ def test_the_default_report_has_its_files_and_says_when_a_p_value_cannot_be_smal
         "--selections",
         "all",
     )
-    assert "The best classifier" in first.out and (tmp_path / "s_files/table.csv").exists()
+    assert "The best classifier" in first.out and (tmp_path / "s_files/accuracy_by_classifier.csv").exists()
     second = cli("analyze", "state", sheet, "-o", tmp_path / "s.html", "--permutations", 10)
     assert "no p under 0.091 is possible" in second.out and "The best classifier" not in second.out
     page = (tmp_path / "s.html").read_text()
     assert "cannot fall below 0.091" in page and "score equally well" not in page
-    assert not (tmp_path / "s_files/table.csv").exists()
-    assert pd.read_csv(tmp_path / "s_files/conditions.csv").mean_rating.tolist() == [2.5, 4.5]
+    assert not (tmp_path / "s_files/accuracy_by_classifier.csv").exists()
+    assert pd.read_csv(tmp_path / "s_files/ratings_by_condition.csv").mean_rating.tolist() == [2.5, 4.5]
     assert "0 of them reached 100%" in (tmp_path / "s_files/methods.txt").read_text()
 
 

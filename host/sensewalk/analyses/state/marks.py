@@ -72,7 +72,7 @@ def marked_sheet(study: Study, sessions: list[Session], kind: str | None) -> Int
     table = pd.DataFrame(rows, columns=list(COLUMNS))
     if conditions := {s.id: s.details["condition"] for s in worn if "condition" in s.details}:
         table["condition"] = table["file"].map(conditions)
-    return IntervalSheet(table, problems)
+    return IntervalSheet(table, problems, people=frozenset(str(session.participant) for session in worn))
 
 
 def _marks(study: Study, session: Session) -> list[Mark]:

@@ -40,6 +40,7 @@ class Sequences:
     are_ratings: bool
     problems: list[str]  # each names its row, or its session and mark
     files: tuple[object, ...] = ()  # all that were named, used or not
+    lost_people: tuple[str, ...] = ()  # who were named, and have no usable sequence
 
     def ratings_by_condition(self) -> pd.DataFrame:
         """How each `condition` was rated. Empty unless the labels are ratings and there is such a column."""
@@ -120,7 +121,8 @@ def read_sequences(source: TableLike, kind: LabelKind = "auto", marks: str | Non
         log.warning("%s", problem)
     _check_enough(table, stretches.name)
     baseline_s = None if baselines.empty else float((sound["end_s"] - sound["start_s"]).median())
-    return Sequences(table, baseline_s, labelled.are_ratings, problems, tuple(stretches.readers))
+    lost = tuple(sorted(sheet.people - set(table["participant"])))
+    return Sequences(table, baseline_s, labelled.are_ratings, problems, tuple(stretches.readers), lost)
 
 
 def _measure(files: list[tuple[Reader, pd.DataFrame]], remarks: dict[int, list[str]]) -> pd.DataFrame:

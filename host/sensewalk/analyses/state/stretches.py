@@ -92,7 +92,7 @@ def _without_lent_straps(sheet: IntervalSheet, straps: dict[str, list[Session]])
     marked = sheet.intervals["file"]
     lent = {strap.id for name in set(marked) for strap in straps[name] if "eda" not in strap.raw.streams}
     problems = [text for text in sheet.problems if not text.startswith(tuple(f"{name} of " for name in lent))]
-    return IntervalSheet(sheet.intervals[~marked.isin(lent)], problems)
+    return replace(sheet, intervals=sheet.intervals[~marked.isin(lent)], problems=problems)
 
 
 def _read_with_straps(study: Study, session: Session, straps: list[Session]) -> Recording:

@@ -67,7 +67,7 @@ class StateResult(Result):
 
     def plot(self) -> "Figure":
         """Draw the accuracy on each person, whom the model had not seen, beside the majority baseline."""
-        from sensewalk.analyses.state.report.page import people_figure
+        from sensewalk.analyses.state.report.figures import people_figure
 
         return people_figure(self.study.by_person(), self.study)
 

@@ -23,6 +23,7 @@ class IntervalSheet:
     intervals: pd.DataFrame  # the sound rows, indexed by their row number in the file
     problems: list[str]  # a line for each row that was left out
     in_memory: dict[object, Any] = field(default_factory=dict)  # recordings, by their name in `file`
+    people: frozenset[str] = frozenset()  # everyone who was named, with a sound row or not
 
 
 def is_interval_sheet(path: TableLike) -> bool:
@@ -54,7 +55,8 @@ def read_interval_sheet(source: TableLike, *, may_overlap: Collection[str] = ())
     lines = [f"{path}, row {row}: {problems[row]}." for row in table.index if row in problems]
     if len(problems) == len(table):
         raise InputError(f"{lines[0]} No row of the sheet can be used.")
-    return IntervalSheet(table.drop(index=list(problems)), lines, in_memory)
+    people = frozenset(table["participant"].dropna())
+    return IntervalSheet(table.drop(index=list(problems)), lines, in_memory, people)
 
 
 def without_recordings(sheet: TableLike) -> tuple[TableLike, dict[object, Any]]:
