@@ -101,7 +101,7 @@ def soundscape(
     ]
     for factor in summary.factors:
         leading = ", ".join(list(factor.leading_indicators)[:3])
-        lines.append(f"  {factor.name:<10}{factor.explained_variance:>6.1%}  {leading}")
+        lines.append(f"  {factor.name:<10}{factor.explained_variance:>6.1%}  {factor.title}: {leading}")
     lines += wrote(summary.report, summary.model, scores)
     lines += [] if summary.report else ["Add -o report.html for the figures and tests."]
     show(summary, "\n".join(lines), as_json=as_json)

@@ -239,7 +239,7 @@ def test_a_folder_of_audio_to_a_report(cli, tmp_path):
     assert (
         result["factors"][0]["between_recordings"]["p_blocks"] is None and "blocks cannot be tested" in page
     )
-    assert page.count("data:image/svg") == 5 and "loadings are not public" in page and "<b>.wav" not in page
+    assert page.count("<img") == 6 and "loadings are not public" in page and "<b>.wav" not in page
     assert not any("mathdefault" in each.read_text() for each in tmp_path.glob("out/report_files/*.svg"))
 
 

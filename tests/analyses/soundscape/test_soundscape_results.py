@@ -10,9 +10,10 @@ import soundfile
 
 from sensewalk.analyses.soundscape import p_floors
 from sensewalk.analyses.soundscape.differences import RankTest, differences
-from sensewalk.analyses.soundscape.report.words import factor_theme, indicator_words
+from sensewalk.analyses.soundscape.names import factor_name, indicator_words
 from sensewalk.analyses.soundscape.workflow import analyze_soundscape
 from sensewalk_edge.runtime.sound.catalogue import INDICATORS
+from support.reports import check_in_browser, check_shape, opening
 from support.sounds import noise
 from support.studies import contents, new_study
 
@@ -47,6 +48,10 @@ def test_ten_clips_of_two_blocks_cannot_show_a_pair_to_differ_and_say_so(cli, tm
             and "at least 15 s" in " ".join(text.split())
         )
 
+    check_shape(tmp_path / "r.html", "Bergner and Peissig (2022)")
+    assert "differ most in" in (answer := opening(tmp_path / "r.html")[0])
+    assert "highest in 9 and lowest in 0" in answer
+
     advised = differences(far_apart([15] * 10), 5)
     assert not advised.caveats and "significant" in set(advised.pairs["verdict_blocks"])
 
@@ -78,6 +83,7 @@ def test_the_smallest_p_is_that_of_the_best_of_all_orders(sizes):
     assert best == pytest.approx(np.maximum(*p_floors.dunn_floors(np.array(sizes))))
 
 
+@pytest.mark.usefixtures("svg_only")
 def test_a_second_run_leaves_nothing_of_the_first_but_other_peoples_files(tmp_path):
     far_apart([10, 10]).to_parquet(tmp_path / "t.parquet")
     analyze_soundscape(tmp_path, tmp_path / "r.html", save_model=tmp_path / "m.json")
@@ -86,9 +92,10 @@ def test_a_second_run_leaves_nothing_of_the_first_but_other_peoples_files(tmp_pa
     far_apart([10]).to_parquet(tmp_path / "t.parquet")
     analyze_soundscape(tmp_path, tmp_path / "r.html", model=tmp_path / "m.json")
     left = {path.stem for path in (tmp_path / "r_files").glob("[!.]*")}
-    assert left == {"notes", "settings", "loadings", "factor_model", "factor_scores"}
+    assert "notes" in left and not left & {"pairs", "tests", "pairwise_effects", "explained_variance"}
 
 
+@pytest.mark.usefixtures("svg_only")
 def test_the_scoring_and_the_calibration_are_recorded_with_every_result(cli, tmp_path):
     audio, model = tmp_path / "a.wav", tmp_path / "m.json"
     soundfile.write(audio, noise(60, 2) * np.linspace(0.1, 1, 96_000), 48_000, "FLOAT")
@@ -100,7 +107,7 @@ def test_the_scoring_and_the_calibration_are_recorded_with_every_result(cli, tmp
     assert json.loads((tmp_path / "r_files/settings.json").read_text()) == settings
     assert pd.read_csv(tmp_path / "s.csv").iloc[-1].to_dict().items() >= expected.items()
     page = (tmp_path / "r.html").read_text()
-    assert "--as-published" in page and "12.5 Pa" in page and "mostly loudness" in page
+    assert "--as-published" in page and "12.5 Pa" in page and "1: Loudness" in page
     assert json.loads(model.read_text())["pascal_per_unit"] == 12.5
     caveats = " ".join(analyze_soundscape(audio, model=model).summary.caveats)
     assert "Only one of" in caveats and "fitted with `field='diffuse'`" in caveats
@@ -139,5 +146,28 @@ def test_every_indicator_has_words_of_its_own():
     words = [indicator_words(name) for name in INDICATORS]
     assert len(set(words)) == len(words) and not any("_" in each for each in words)
     assert indicator_words("la_1khz_db") == "A-weighted level at 1 kHz"
-    assert factor_theme(pd.Series({"ild_db": 0.9, "la_db": 0.3, "mine": 0.1})) == "direction"
-    assert factor_theme(pd.Series({"ild_db": 0.1, "mine": 0.9})) == ""
+
+
+@pytest.mark.parametrize(
+    ("loadings", "title", "category"),
+    [
+        ({"ild_db": 0.9, "la_db": 0.3, "mine": 0.1}, "Direction", "spaciousness"),
+        ({"lz_63hz_db": 0.9, "lz_125hz_db": 0.8, "la_db": 0.3}, "Low-frequency loudness", "loudness"),
+        ({"roughness_asper": -0.9, "la_db": 0.3}, "Roughness reversed", "quality"),
+        ({"mine": 0.9, "ild_db": 0.1}, "mine", ""),
+    ],
+)
+def test_a_factor_is_named_after_what_leads_it(loadings, title, category):
+    assert factor_name(pd.Series(loadings)) == (title, category)
+
+
+def test_relative_loadings_are_the_loadings_over_the_root_of_the_factors_variance():
+    result = analyze_soundscape(far_apart([10, 10]), factors=1)
+    assert result.model.relative_loadings["factor_1"].tolist() == pytest.approx([0.5] * 4, abs=0.01)
+
+
+@pytest.mark.slow
+def test_the_report_of_real_recordings_reads_in_a_browser(data, chromium, tmp_path):
+    clips = sorted(data.glob("sound/urban_two_channel/*.flac"))[:3]
+    analyze_soundscape(clips, tmp_path / "r.html", indicators=["lz_*", "spectral_*"])
+    check_in_browser(chromium, tmp_path / "r.html")

@@ -27,6 +27,8 @@ from support.studies import add_walk, copy_of, new_study
 from support.walks import wearable_table
 from support.wearables import wait_for_recording
 
+pytestmark = pytest.mark.usefixtures("svg_only")
+
 WALK_S = 80  # twice 20 s of park and 20 s of road
 PARK, ROAD = noise(45, 20, 500, pink=True), noise(75, 20, 30, 4000, pink=True)
 

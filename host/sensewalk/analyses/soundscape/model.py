@@ -68,6 +68,11 @@ class SoundscapeModel(pydantic.BaseModel, frozen=True):
         """Each factor's share of the variance of all indicators."""
         return (self.loadings**2).mean()
 
+    @property
+    def relative_loadings(self) -> pd.DataFrame:
+        """The paper's equation 3: each factor's loadings, scaled so that their squares add up to 1."""
+        return (self.loadings / (self.loadings**2).sum() ** 0.5).fillna(0)
+
     def leading_indicators(self, factor: str) -> "pd.Series[float]":
         """The loadings, largest first, of the fewest indicators that hold half of the factor's variance."""
         loadings = self.loadings[factor].sort_values(key=abs, ascending=False, kind="stable")

@@ -12,6 +12,7 @@ from sensewalk.analyses.soundscape import fitting
 from sensewalk.analyses.soundscape.corpus import Choice, gather, is_audio, named_inputs
 from sensewalk.analyses.soundscape.differences import Differences, differences
 from sensewalk.analyses.soundscape.model import Method, SoundscapeModel
+from sensewalk.analyses.soundscape.names import factor_labels, factor_names
 from sensewalk.analyses.soundscape.report.figures import scores_figure
 from sensewalk.analyses.soundscape.report.page import soundscape_page
 from sensewalk.analyses.soundscape.settings import Settings, mismatches
@@ -38,9 +39,12 @@ _OPTIONS_UNUSED = (
 
 @dataclass(frozen=True)
 class FactorSummary:
-    name: str
+    name: str  # its column of the scores
+    title: str  # what its leading indicators measure, such as "Mid-frequency loudness"
+    category: str  # the paper's: quality, loudness, spaciousness or time. Empty for the user's own columns
     explained_variance: float  # its share of all the indicators' variance, where the model was fitted
     leading_indicators: dict[str, float]  # with their loadings
+    relative_loadings: dict[str, float]  # of the same indicators
     between_recordings: dict[str, Any] | None  # its row of `Differences.overall`
 
 
@@ -77,7 +81,7 @@ class SoundscapeResult(Result):
 
     def plot(self) -> Figure:
         """Draw each recording's scores on the leading factors. They are numbered in the order of `scores`."""
-        return scores_figure(self.scores)
+        return scores_figure(self.scores.dropna(), factor_labels(self.model))
 
     def _shown(self) -> dict[str, Any]:
         summary = {
@@ -265,7 +269,11 @@ def _pairs_summary(compared: Differences | None) -> PairsSummary | None:
 
 def _factor_summaries(model: SoundscapeModel, compared: Differences | None) -> list[FactorSummary]:
     tests: dict[Any, Any] = compared.overall.set_index("factor").to_dict("index") if compared else {}
-    return [
-        FactorSummary(name, float(share), model.leading_indicators(name).round(3).to_dict(), tests.get(name))
-        for name, share in zip(model.loadings.columns, model.explained_variance, strict=True)
-    ]
+    summaries = []
+    for name, words in factor_names(model).items():
+        leading = model.leading_indicators(name)
+        relative = model.relative_loadings[name][leading.index]
+        share = float(model.explained_variance[name])
+        loadings = leading.round(3).to_dict(), relative.round(3).to_dict()
+        summaries.append(FactorSummary(name, *words, share, *loadings, tests.get(name)))
+    return summaries
