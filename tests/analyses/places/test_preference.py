@@ -14,6 +14,9 @@ from sensewalk.analyses.places.active_learning import choose
 from sensewalk.analyses.places.regression import KernelRegressor
 from sensewalk.errors import InputError, ModelError
 from support.places import ZURICH, photo, tile, tiny_encoder
+from support.reports import check_shape, opening
+
+pytestmark = pytest.mark.usefixtures("svg_only")
 
 X, Y = 274_580, 183_590  # a tile in Zurich
 
@@ -143,6 +146,8 @@ def test_the_map_combines_views_and_aerial_fills_the_gaps(cli, model, town, tiny
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page
     assert "<b>Town" not in page
+    check_shape(tmp_path / "reports/green.html", "Cities of Indexes")
+    assert "1 of the 26 images" in opening(tmp_path / "reports/green.html")[2]
 
 
 def test_an_aerial_head_travels_to_a_city_with_no_photos(model, rated, town, tiny, tmp_path, caplog):
@@ -172,7 +177,8 @@ def test_more_like_this_gives_other_spots(cli, town, tiny, tmp_path):
     assert [each["file"] for each in found] == ["6.jpg", "5.jpg"]
     holiday = photo(tmp_path / "holiday.png", 0, 401)
     assert places.like(holiday, study=tmp_path, output=tmp_path / "like.html")["file"][0] == "0.jpg"
-    assert "0.jpg" in (tmp_path / "like.html").read_text()
+    check_shape(tmp_path / "like.html")
+    assert opening(tmp_path / "like.html")[0].startswith("0.jpg, in town, looks most like")
 
 
 def test_cities_share_one_alphabet(cli, tiny, tmp_path):
@@ -186,6 +192,8 @@ def test_cities_share_one_alphabet(cli, tiny, tmp_path):
     assert table["word"].nunique() == 2
     assert table.groupby("character")["colour"].nunique().max() == 1
     assert Image.open(result["mosaics"][0]).height == 4 * 160
+    check_shape(tmp_path / "reports/alphabet.html", "Cities of Indexes")
+    assert "a and b overlap by 100%" in opening(tmp_path / "reports/alphabet.html")[0]
 
 
 def test_a_pyramid_is_mapped_at_its_finest_zoom(model, tiny, tmp_path):

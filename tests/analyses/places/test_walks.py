@@ -1,6 +1,4 @@
-import base64
 import json
-import re
 
 import numpy as np
 import pandas as pd
@@ -14,6 +12,8 @@ from sensewalk.workflows.withdraw import withdraw
 from support.places import photo, tile
 from support.studies import add_walk, new_study
 from support.tables import NOON, walk_table
+
+pytestmark = pytest.mark.usefixtures("svg_only")
 
 
 def at(second, north_m=0):
@@ -99,6 +99,17 @@ def test_a_studys_privacy_zones_and_withdrawals_hold(study, rated, tiny, tmp_pat
         pass
 
 
+def test_withdrawal_takes_the_downloads_of_a_map_made_from_the_models_file(study, rated, tiny, tmp_path):
+    photo(tmp_path / "photos/park.jpg", seed=2, at=at(500))
+    places.index([tmp_path / "photos"], study=study.folder, encoder=tiny)
+    trained = places.train(
+        rated, ratings=rated / "ratings.csv", person="P1", study=study.folder, encoder=tiny
+    )
+    places.map_preference(trained.path, study=study.folder)
+    withdraw("P1", study.folder, confirmed=True)
+    assert not list(study.folder.rglob("places-P1*"))
+
+
 def test_withdrawal_takes_a_walkers_photos_out_of_the_index_for_good(cli, study, tiny, tmp_path):
     add_walk(study, 1, "P2")
     folder = tmp_path / "photos"
@@ -133,6 +144,9 @@ def test_a_studys_buildings_are_drawn_under_their_own_city_alone(study, model, t
     photo(tmp_path / "here/a.jpg", seed=1, at=at(10))
     photo(tmp_path / "far/b.jpg", seed=2, at=(103.8, 1.3))
     places.index([tmp_path / "here", tmp_path / "far"], study=study.folder, encoder=tiny)
-    page = places.map_preference(model, study=study.folder).page.read_text()
-    figures = [base64.b64decode(each) for each in re.findall(r'base64,([^"]+)', page)]
-    assert sum(b' style="fill: #e2e5e9' in figure for figure in figures) == 1
+    places.map_preference(model, study=study.folder)
+    maps = sorted(study.reports.glob("green_files/preference_map_*.svg"))
+    assert [(' style="fill: #e2e5e9' in each.read_text("utf-8")) for each in maps] == [
+        False,
+        True,
+    ]  # far, here

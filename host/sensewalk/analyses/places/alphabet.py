@@ -20,8 +20,9 @@ LEAST_IMAGES = 5
 
 _COMPONENTS = 50
 _TSNE_STEPS = 750  # openTSNE's own: 250 exaggerated, then 500
-# The colours at the sheet's corners: [bottom, top][left, right].
-_CORNERS = np.array([[(0.16, 0.22, 0.75), (0.92, 0.13, 0.30)], [(0.0, 0.75, 0.55), (1.0, 0.88, 0.10)]])
+# The colours at the sheet's corners: [bottom, top][left, right]. They run from dark to light and from blue to
+# orange, which colour-blind readers can tell apart.
+_CORNERS = np.array([[(0.02, 0.22, 0.72), (0.62, 0.20, 0.0)], [(0.45, 0.85, 1.0), (1.0, 0.85, 0.15)]])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A personal model: a head for street photos and a head for aerial views, on one encoder's vectors."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +16,7 @@ from sensewalk.analyses.places.catalogue import VIEWS
 from sensewalk.analyses.places.encoder import Vectors
 from sensewalk.analyses.places.geography import Numbers, grid_cells, tile_of_photos
 from sensewalk.analyses.places.images import Images
+from sensewalk.analyses.places.rating_session import SCALE
 from sensewalk.analyses.places.ratings import (
     LEAST_RATINGS,
     check_learnable,
@@ -34,11 +36,12 @@ from sensewalk_edge.runtime.onnx_model import ModelInfo, OnnxModel
 Predictor = Callable[[Vectors], Floats]
 
 _NAME = "places"
-_FOLDS = 5
+FOLDS = 5
 _WEAK_SPEARMAN = 0.3
 _LEAST_TO_SCORE = 15
-_BLOCK_M = 100  # images in one such square go into the same fold, since they may show the same scene
+BLOCK_M = 100  # images in one such square go into the same fold, since they may show the same scene
 _ROWS_PER_RUN = 4096
+_ERRORS = ["error", "error_of_guessing"]
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class HeadScore:
         return self.spearman is None or not self.spearman >= _WEAK_SPEARMAN
 
     def sentence(self, view: str) -> str:
-        learnt = f"The {view} head learnt from {self.examples:,} images"
+        learnt = f"The model learnt from {self.examples:,} {view} images"
         if self.rated < self.examples:
             learnt += (
                 f" ({self.examples - self.rated:,} of them were not rated, but took the ratings of the "
@@ -67,8 +70,8 @@ class HeadScore:
         held_out = f"On held-out images, Spearman's correlation is {self.spearman:.2f}"
         if self.error is not None:
             held_out += (
-                f", and a prediction is off by {self.error:.2g} on average, where always guessing the mean "
-                f"is off by {self.error_of_guessing:.2g}"
+                f", and a prediction is off by {rating_text(self.error)} on average, where always guessing "
+                f"the mean is off by {rating_text(self.error_of_guessing or 0)}"
             )
         return f"{learnt}. {held_out}.{advice}"
 
@@ -79,6 +82,7 @@ class _Examples:
     targets: Floats
     blocks: Numbers
     rated: int
+    images: "pd.Series[str]"  # their IDs
 
     def can_teach(self) -> bool:
         return len(self.targets) >= LEAST_RATINGS and bool(np.ptp(self.targets))
@@ -86,20 +90,21 @@ class _Examples:
     def fit(self, regressor: Any) -> Any:
         return clone(regressor).fit(self.vectors, self.targets)
 
-    def score(self, regressor: Any) -> HeadScore:
+    def validate(self, regressor: Any) -> tuple[HeadScore, pd.DataFrame]:
+        """The score and, by image, the held-out `error` and `error_of_guessing`, if there are enough."""
         blocks = self.blocks
-        if len(blocks) < _LEAST_TO_SCORE or blocks.max() + 1 < _FOLDS:
-            return HeadScore(len(blocks), self.rated, None)
-        folds = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % _FOLDS
+        errors = pd.DataFrame(np.nan, pd.Index(self.images), _ERRORS)
+        if len(blocks) < _LEAST_TO_SCORE or blocks.max() + 1 < FOLDS:
+            return HeadScore(len(blocks), self.rated, None), errors
+        folds = np.random.default_rng(0).permutation(blocks.max() + 1)[blocks] % FOLDS
         predicted, guessed = np.empty((2, len(folds)))
-        for held in (folds == fold for fold in range(_FOLDS)):
+        for held in (folds == fold for fold in range(FOLDS)):
             fitted = clone(regressor).fit(self.vectors[~held], self.targets[~held])
             predicted[held] = fitted.predict(self.vectors[held])
             guessed[held] = self.targets[~held].mean()
-        errors = (float(np.abs(each - self.targets).mean()) for each in (predicted, guessed))
-        return HeadScore(
-            len(blocks), self.rated, float(spearmanr(predicted, self.targets).statistic), *errors
-        )
+        errors[_ERRORS] = np.abs(np.transpose([predicted, guessed]) - self.targets[:, None])
+        spearman = float(spearmanr(predicted, self.targets).statistic)
+        return HeadScore(len(blocks), self.rated, spearman, *errors.mean().tolist()), errors
 
 
 def model_path(study: StrPath, person: str) -> Path:
@@ -135,7 +140,10 @@ def train_model(
             "be equal."
         )
 
-    scores = {view: examples[view].score(regressor) for view in heads}
+    validated = {view: examples[view].validate(regressor) for view in heads}
+    scores = {view: score for view, (score, _) in validated.items()}
+    by_image = pd.DataFrame({"rating": rated}, images.table["image"]).dropna()
+    by_image = by_image.join(pd.concat(errors for _, errors in validated.values()))
     info = ModelInfo(
         name=_NAME,
         features=images.features,
@@ -144,6 +152,7 @@ def train_model(
         training={
             "scores": {view: vars(score) for view, score in scores.items()},
             "learnt_from": learnt_from,
+            "rated": json.loads(by_image.to_json(orient="index", double_precision=6)),
         },
     )
     register_converter()
@@ -163,7 +172,25 @@ class PreferenceModel:
         self.scale: list[float] = info.settings["scale"]  # the person's lowest and highest rating
         self.scores = {view: HeadScore(**score) for view, score in info.training["scores"].items()}
         self.learnt_from: str | None = info.training.get("learnt_from")  # version 0.1.0 did not note it
+        # By image: its `rating`, and the errors when it was held out. Empty for a model of version 0.1.0.
+        self.rated = pd.DataFrame.from_dict(info.training.get("rated", {}), "index", float)
+        self.rated = self.rated.reindex(index=self.rated.index.astype(str), columns=["rating", *_ERRORS])
         self._heads: dict[str, Predictor] = {view: partial(self._run, view) for view in self.scores}
+
+    @property
+    def full_scale(self) -> list[float]:
+        """That of the rating page, even if the person used only a part of it. A table states none."""
+        ends = [*self.scale, *((SCALE[0], SCALE[-1]) if self.learnt_from else ())]
+        return [min(ends), max(ends)]
+
+    @property
+    def mean_rating(self) -> float:
+        return float(self.rated["rating"].mean() if len(self.rated) else np.mean(self.scale))
+
+    @property
+    def typical_error(self) -> float:
+        """The first head's. If it was not measured, that of guessing evenly spread ratings."""
+        return next(iter(self.scores.values())).error or (self.scale[1] - self.scale[0]) / 4
 
     def check_features(self, features: str, encoder: str) -> None:
         if features != self._onnx.info.features:
@@ -179,7 +206,7 @@ class PreferenceModel:
             examples = _aerial_examples(images, np.full(len(images), np.nan), self._heads["street"])
             if examples.can_teach():
                 self._heads["aerial"] = examples.fit(KernelRegressor()).predict
-                self.scores["aerial"] = examples.score(KernelRegressor())
+                self.scores["aerial"] = examples.validate(KernelRegressor())[0]
 
     def predict(self, images: Images) -> pd.DataFrame:
         """Each image's `preference`, and the `head` that gave it: the other view's, if its own has none."""
@@ -211,6 +238,11 @@ def check_up_to_date(model: Path, folder: StrPath, person: str) -> None:
         log.warning("%s is older than the ratings of %s. %s", model, person, remedy)
 
 
+def rating_text(value: float) -> str:
+    """With at least two digits, on a scale of any size."""
+    return f"{value:.1f}" if abs(value) >= 1 else f"{value:#.2g}"
+
+
 def untrained_sentence(count: int) -> str:
     return (
         f"{count:,} predictions are for a view, street or aerial, on which the model was not trained, so "
@@ -224,8 +256,9 @@ def _examples(images: Images, view: str, targets: Floats, rated: Floats) -> _Exa
     return _Examples(
         images.vectors[rows],
         targets[rows],
-        grid_cells(images.table[rows], _BLOCK_M),
+        grid_cells(images.table[rows], BLOCK_M),
         int(np.isfinite(rated[rows]).sum()),
+        images.table["image"][rows],
     )
 
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from sensewalk.formats.output import write_table
 from sensewalk.study.folder import Study
 from sensewalk.study.merging.drive_copies import sheet_copies
 from sensewalk.study.privacy import code_of
-from sensewalk.study.results import clear_derived, discard, unname_in_uses
+from sensewalk.study.results import clear_derived, discard, own_results, unname_in_uses
 from sensewalk.study.session_pages import pages_showing
 from sensewalk.study.sessions import Session, read_session, survey
 from sensewalk.study.sheets.respelling import look_alike
@@ -40,7 +41,7 @@ from sensewalk.support.files import PARTIAL, remove_leftovers
 _PERSONAL = {
     "places/ratings": ("{}.csv", ".{}.lock"),
     "models": ("places-{}.onnx",),
-    "reports": ("places-{}.html", "places-{}.geojson"),
+    "reports": ("places-{}.html", "places-{}.geojson", "places-{}_files"),
 }
 
 
@@ -108,12 +109,14 @@ def unfinished_downloads(study: Study, participant: str) -> set[str]:
 
 
 def personal_files(study: Study, participant: str) -> list[Path]:
-    return [
+    files = [
         path
         for folder, names in _PERSONAL.items()
         for path in sorted((study.folder / folder).glob("*"))
         if path.name.casefold() in [name.format(participant.casefold()) for name in names]
     ]
+    downloads = [own_results(path) for path in files if path.is_dir()]
+    return [*(path for path in files if not path.is_dir()), *chain.from_iterable(downloads)]
 
 
 def people_of(study: Study, participants: Iterable[str], sessions: list[Session]) -> list[Person]:

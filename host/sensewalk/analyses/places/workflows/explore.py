@@ -1,7 +1,6 @@
 """`places alphabet` and `places like`."""
 
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,35 +80,31 @@ def _write_alphabet(
 ) -> AlphabetResult:
     from matplotlib.colors import to_hex
 
-    from sensewalk.analyses.places.report.figures import mosaic
-    from sensewalk.analyses.places.report.pages import add_alphabet
-    from sensewalk.report.page import Page
+    from sensewalk.analyses.places.report.alphabet_page import ViewAlphabet, alphabet_page
 
     everything = public_images(study)
     check_files(everything)
     counts = everything.table["view"].value_counts()
-    page = Page("An alphabet of places", f"{len(everything):,} images, as {everything.encoder} sees them.")
-    tables, mosaics, city_map = [], [], buildings(study)
+    tables, parts = [], []
     for view in (view for view in VIEWS if view in counts):
         if counts[view] < LEAST_IMAGES <= counts.max():
             log.warning("The %d %s images are too few for an alphabet of their own.", counts[view], view)
             continue
         images = everything.of_view(view)
         letters = build_alphabet(images.vectors, size)
-        sheet = mosaic(images.table, letters)
-        mosaics.append(files_folder(path) / f"{view}.jpg")
-        page.attach_file(mosaics[-1].name, partial(sheet.save, quality=88))
-        add_alphabet(page, images.table, letters, words, sheet, city_map)
+        parts.append(ViewAlphabet(view, images.table, letters, *letters.words(words)))
         tables.append(
             images.table[["file", "city", "view", "lon", "lat"]].assign(
                 character=letters.cells,
-                word=letters.words(words)[0] + 1,
+                word=parts[-1].words + 1,
                 colour=[to_hex(colour) for colour in letters.colours(letters.cells).tolist()],
             )
         )
     table = pd.concat(tables, ignore_index=True)
+    page = alphabet_page(parts, everything.table, everything.encoder, buildings(study))
     write_table(table, table_path)
     page.write(path, with_files=True)
+    mosaics = [files_folder(path) / f"{part.view}.jpg" for part in parts]
     return AlphabetResult(path, table_path, mosaics, table)
 
 
@@ -161,10 +156,10 @@ def like(
         matches = _matches(example, indexed, count, several(cities), view)
         table = matches[["file", "similarity", "city", "view", "lon", "lat", "path"]]
         if output and is_page:
-            from sensewalk.analyses.places.report.pages import alike_page
+            from sensewalk.analyses.places.report.alike_page import alike_page
 
             check_files(indexed)
-            alike_page(example.table, matches).write(output)
+            alike_page(example.table, matches, indexed.encoder).write(output, with_files=True)
         elif output:
             write_table(table, output)
     return table

@@ -27,6 +27,7 @@ from sensewalk.analyses.places.ratings import (
     ratings_path,
     read_ratings,
 )
+from sensewalk.analyses.places.trust import city_trust
 from sensewalk.analyses.places.workflows.index import check_files, warn_of_skipped
 from sensewalk.analyses.places.workflows.outputs import beside, page_path
 from sensewalk.analyses.places.workflows.study import (
@@ -42,7 +43,7 @@ from sensewalk.formats.source import name_of
 from sensewalk.formats.tables.cells import TABLE_SUFFIXES
 from sensewalk.support.arguments import OneOrMore, is_path, several
 from sensewalk.support.files import StrPath, write_text
-from sensewalk.support.outputs import check_outputs
+from sensewalk.support.outputs import check_outputs, files_folder
 from sensewalk.support.progress import log
 from sensewalk.support.results import Result
 
@@ -88,15 +89,16 @@ class Mapped(Result):
     geojson: Path
     places: pd.DataFrame  #: from most to least liked
     without_position: int
+    cities: pd.DataFrame  #: each one's predictions, and how far to trust them
+    scale: list[float]  #: the ratings that the map's colours span
 
     def plot(self) -> "Figure":
         """Draw the map of the city that holds the most liked place."""
-        from matplotlib.cm import ScalarMappable
+        from sensewalk.analyses.places.report.city_figure import preference_figure
 
-        from sensewalk.analyses.places.report.figures import city_figure
-
-        rows, scale = self.places[self.places["city"] == self.places["city"].iloc[0]], ScalarMappable()
-        return city_figure(rows, scale.to_rgba(rows["preference"].to_numpy()), None, scale=scale)
+        city = self.places["city"].iloc[0]
+        trust = self.cities.set_index("city")["trust"][city]
+        return preference_figure(self.places[self.places["city"] == city], self.scale, f"{city}: {trust}")
 
 
 def train(
@@ -254,14 +256,15 @@ def map_preference(
     Returns
     -------
     Mapped
-        The `page`, the `geojson`, and the `places` from most to least liked. `plot()` draws the map.
+        The `page`, the `geojson`, and the `places` from most to least liked. `cities` says how far to trust
+        each city's predictions, and `plot()` draws the map.
 
     Examples
     --------
     >>> sw.places.map_preference("taste.onnx", study="river").without_position
     0
     """
-    from sensewalk.analyses.places.report.pages import preference_page
+    from sensewalk.analyses.places.report.preference_page import preference_page
 
     if person and not model:
         model = model_path(study, person)
@@ -271,6 +274,7 @@ def map_preference(
     if not model:
         raise InputError("Give a model file, or `person=`.")
     page = page_path(output, study, Path(model).stem)
+    check_outputs([model], page, files_folder(page))
     geojson = beside(page, ".geojson", GEOJSON_OPENING)
     with guarded(study, page, geojson):
         personal = PreferenceModel(model)
@@ -286,8 +290,16 @@ def map_preference(
             )
         if unplaced:
             log.info("%d images have no position, and are not mapped.", unplaced)
-        places = combine(images.table, personal.predict(images))
-        preference_page(Path(model).name, personal, places, images.table, buildings(study)).write(page)
+        predicted = personal.predict(images)
+        places = combine(images.table, predicted)
+        means = places.groupby("city")["preference"].agg(
+            places="size", mean="mean", lowest="min", highest="max"
+        )
+        by_city = means.join(city_trust(personal, everywhere)).sort_values("mean", ascending=False)
+        table = images.table.join(predicted)
+        report = preference_page(Path(model).name, personal, places, table, by_city, buildings(study))
+        report.write(page, with_files=True)
         write_text(geojson, as_geojson(places))
         record_use(study, person, page, geojson)
-    return Mapped(page, geojson, places.drop(columns=["row", "tile_row"]), unplaced)
+    places = places.drop(columns=["row", "tile_row"])
+    return Mapped(page, geojson, places, unplaced, by_city.reset_index(), personal.full_scale)
