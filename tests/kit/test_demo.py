@@ -40,9 +40,12 @@ def test_with_no_micropython_and_no_pseudo_terminal_it_runs_under_cpython_and_sa
     monkeypatch.setattr(simulator, "SerialPort", simulator_ports.SocketPort)
     stream = synthetic_recording([("walking", 40)], rate_hz=104).streams["acceleration"]
     table = pd.DataFrame(stream.values, columns=["acc_x", "acc_y", "acc_z"]).assign(time_s=stream.time_s)
+    table["activity"] = ["walking" if time_s < 30 else "unlabelled" for time_s in stream.time_s]
     table.to_csv(tmp_path / "walk.csv", index=False)
     outcome = cli("demo", tmp_path / "demo", "--replay", tmp_path / "walk.csv", "--json")
     assert outcome.json["matches_host"] and "runs under CPython" in outcome.err
+    page = words_of(tmp_path / "demo/report.html")
+    assert "of the 14 windows that have one" in page and "a label that the model cannot give" in page
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sensewalk.formats.tables.window_table import UNKNOWN
 from sensewalk.measures import MEASURES, Measures
 from sensewalk.recording import EVENT, Floats, Recording, Stream
-from sensewalk.report.figures import GREY, PAGE_WIDTH_IN, PALETTE, styled_figure
+from sensewalk.report.figures import GREY, INK, PAGE_WIDTH_IN, PALETTE, styled_figure
 from sensewalk.study.fusion.faults import OUT_OF_RANGE
 from sensewalk.study.fusion.seconds import GAP, NOT_RECORDED
 from sensewalk.study.quality import Quality, Verdict
@@ -20,7 +20,6 @@ _TRACE_BINS = 1200
 _MINUTES_FROM_S = 300
 _TITLE_IN, _AXIS_IN, _LETTER_IN = 0.33, 0.5, 0.08
 _LONGEST_LABEL = 30
-_SIGNAL_COLOUR = "#33415c"
 _CHANNELS = {"laeq_db": "LAeq", "pm1": "PM1", "pm2_5": "PM2.5", "pm4": "PM4", "pm10": "PM10"}
 
 Spans = list[tuple[float, float, str]]
@@ -101,7 +100,7 @@ def _draw_stream(axes: Axes, stream: Stream, recording: Recording, quality: Qual
     axes.plot(
         np.insert(time_s, breaks, np.nan) / unit_s,
         np.insert(level, breaks, np.nan),
-        color=_SIGNAL_COLOUR,
+        color=INK,
         lw=0.5 if len(time_s) >= _TRACE_BINS else 1,
     )
     _widen(axes, stream)

@@ -1,10 +1,9 @@
 """`demo`: every step from flashing to the report, on a simulated wearable."""
 
-import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,17 +22,10 @@ from sensewalk.kit.simulation.synthetic_street import synthetic_street
 from sensewalk.kit.transfer import SyncedSession
 from sensewalk.learning.models import ModelRef
 from sensewalk.learning.synthetic_motion import synthetic_recording, synthetic_volunteers
-from sensewalk.measures import MEASURES
 from sensewalk.recording import Recording
-from sensewalk.report.page import Page
-from sensewalk.report.route_map import route_figure
-from sensewalk.report.session_figure import session_figure
 from sensewalk.study.folder import Study
 from sensewalk.study.key import key_path, new_key
-from sensewalk.study.quality import qualities
-from sensewalk.study.sessions import named_session
 from sensewalk.study.settings import WalkPlan, write_settings
-from sensewalk.study.sheets.labels import held_spans
 from sensewalk.support.files import StrPath
 from sensewalk.support.outputs import check_outputs
 from sensewalk.support.progress import log, progress_row
@@ -41,8 +33,6 @@ from sensewalk.support.results import Result
 from sensewalk.workflows import field
 from sensewalk.workflows.classify import classify
 from sensewalk.workflows.flash import flash
-from sensewalk.workflows.fuse import fuse
-from sensewalk.workflows.report import report_sessions
 from sensewalk.workflows.simulate import simulate_backpack, simulate_wearable
 
 _STUDY_NAME = "sensewalk demo"
@@ -55,8 +45,6 @@ _WALK = (
     ("sitting", 40),
 )
 _WRITTEN = ("windows.csv", "report.html", "sessions.csv", "models/synthetic.onnx")
-_SCORED = ("activity", "position")
-_LATE_S = 0.25  # a log's times count from its first stored sample, which may come this late
 _EFFORT = 0.25  # of a full training, which synthetic volunteers do not need
 _STRANGER = 99  # none of the volunteers that the model is trained on
 
@@ -113,63 +101,36 @@ def demo(folder: StrPath = "demo", *, replay: RecordingLike | None = None) -> De
             expected = classify([walk], model, as_device=True)  # first, as it refuses bad input
             study = _demo_study(Path(folder))
             name = Path(name_of(replay)).name
-            origin = f"{name} was replayed through a simulated wearable, with the built-in model."
+            origin = (
+                f"{name} was replayed through a simulated wearable, with the built-in model. One walk does "
+                "not measure its accuracy, least of all one from the public data that it was trained on."
+            )
         wearable = running.enter_context(simulate_wearable(storage / "wearable", replay=walk, speed=0))
         flash(study.folder, field.Target(port=wearable.port), models=[model])
         for backpack in backpacks:
             flash(study.folder, field.Target(port=backpack.port))
-        worn, *carried = _walk(study, [wearable, *backpacks], walk)
+        _start(study, devices := [wearable, *backpacks], walk)
+        from sensewalk.workflows.demo_page import LATE_S, write_demo_page  # slow, so while the devices replay
 
-    windows = read_device_windows(worn.path)
-    matches_host = _same_windows(windows["motion"], expected)
+        synced = [session for device in devices for session in _collect(study, device, walk)]
+
+    windows = read_device_windows(synced[0].path)
+    matches_host = _same_windows(windows["motion"], expected, LATE_S)
     write_table(windows["motion"], study.folder / "windows.csv")
-
-    page = Page("sensewalk demo", "Flashed, classified on the device, and synced over a serial port.")
-    for sentence in _scores(windows["motion"], walk):
-        page.callout(sentence)
-    page.paragraph(origin)
-    explorer = report_sessions(study.folder).path.relative_to(study.folder)
-    page.links({"Open this walk in the explorer": explorer.as_posix()})
-    page.section("The wearable")
-    stored = replace(read_recording(worn.path, quiet=True), marks=walk.marks)
-    [quality] = qualities(study, [named_session(study, worn.path.stem)]).values()
-    page.figure(
-        session_figure(stored, windows, quality),
-        "The stored signals, and the labels that the device gave as it recorded."
-        + " A pale band is the true label." * any(mark.kind in _SCORED for mark in walk.marks),
-    )
-    page.paragraph(
+    comparison = (
         f"The firmware ran in {wearable.interpreter}. Its {len(windows['motion']):,} windows "
         f"{'equal' if matches_host else 'DIFFER FROM'} those that this computer gives for the same signal."
     )
-    for session in carried:
-        _add_route(page, study, session)
     return Demo(
         study=study.folder,
         windows=study.folder / "windows.csv",
-        report=page.write(study.folder / "report.html"),
-        session_log=worn.path,
+        report=write_demo_page(study, walk, synced, windows, [origin, comparison]),
+        session_log=synced[0].path,
         window_count=len(windows["motion"]),
         matches_host=matches_host,
         synthetic=replay is None,
         interpreter=wearable.interpreter,
     )
-
-
-def _scores(logged: pd.DataFrame, walk: Recording) -> list[str]:
-    """How often the device gave the true label, in the windows that lie within one. Unknown is wrong."""
-    sentences = []
-    for kind in _SCORED:
-        true = pd.Series(None, logged.index, object)
-        for start_s, end_s, label in held_spans((m for m in walk.marks if m.kind == kind), math.inf):
-            true[(logged["start_s"] >= start_s - _LATE_S) & (logged["end_s"] <= end_s + _LATE_S)] = label
-        if count := true.count():
-            right = int((logged[kind] == true).sum())
-            sentences.append(
-                f"On this walk the device gave the true {kind} in {right:,} of the {count:,} windows "
-                f"that have one ({right / count:.0%})."
-            )
-    return sentences
 
 
 def _launch_backpack(running: ExitStack, storage: Path, walk: Recording) -> list[Simulator]:
@@ -178,17 +139,6 @@ def _launch_backpack(running: ExitStack, storage: Path, walk: Recording) -> list
     except MissingExtraError:
         log.info("The backpack and its map are left out: they need the 'backpack' extra.")
         return []
-
-
-def _add_route(page: Page, study: Study, carried: SyncedSession) -> None:
-    fused = fuse(study.folder, keep_excluded=True).windows
-    fused = fused[fused["participant"] == carried.participant]
-    page.section("The route")
-    figure = route_figure(fused["lon"], fused["lat"], fused["sound_level_db"], label="Sound level (dB)")
-    page.figure(figure, "The backpack's places and sound levels, in 5 s windows on the wearable's timeline.")
-    means = fused.groupby("activity", as_index=False)[["speed_ms", "dust_ugm3", "illuminance_lx"]].mean()
-    means = means.rename(columns=lambda name: MEASURES[name].label)
-    page.table(means, "The backpack's measurements, for each activity that the wearable detected.")
 
 
 def _demo_study(folder: Path) -> Study:
@@ -220,17 +170,17 @@ def _train_on_volunteers(path: Path) -> str:
     )
 
 
-def _walk(study: Study, devices: list[Simulator], walk: Recording) -> list[SyncedSession]:
+def _start(study: Study, devices: list[Simulator], walk: Recording) -> None:
     participant = f"demo-{len(study.raw_sessions()) + 1}"  # the demo may have run here before
-    targets = [field.Target(port=device.port) for device in devices]
-    for target in targets:
+    for device in devices:
+        target = field.Target(port=device.port)
         field.start(study.folder, target, participant=participant, position=stated_position(walk))
-    sessions = []
-    for device, target in zip(devices, targets, strict=True):
-        _wait_for_replay(device.port, walk.duration_s)
-        field.stop(study.folder, target)
-        sessions += field.sync(study.folder, target).results.popitem()[1]
-    return sessions
+
+
+def _collect(study: Study, device: Simulator, walk: Recording) -> list[SyncedSession]:
+    _wait_for_replay(device.port, walk.duration_s)
+    field.stop(study.folder, target := field.Target(port=device.port))
+    return field.sync(study.folder, target).results.popitem()[1]
 
 
 def _wait_for_replay(port: str, duration_s: float) -> None:
@@ -240,9 +190,9 @@ def _wait_for_replay(port: str, duration_s: float) -> None:
             time.sleep(0.1)
 
 
-def _same_windows(logged: pd.DataFrame, expected: pd.DataFrame) -> bool:
+def _same_windows(logged: pd.DataFrame, expected: pd.DataFrame, within_s: float) -> bool:
     times = ["start_s", "end_s"]
     labels = logged.columns.drop(times)
     return logged[labels].equals(expected[labels]) and bool(
-        ((logged[times] - expected[times]).abs() < _LATE_S).all(axis=None)
+        ((logged[times] - expected[times]).abs() < within_s).all(axis=None)
     )
