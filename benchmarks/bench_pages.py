@@ -1,8 +1,8 @@
 """The walk explorer: how long it takes to write, and to open in Chromium.
 
 The study has copies of the Zurich walks, and one synthetic walk of two hours with a wristband and a backpack.
-Its map is the centre of Zurich. `--walks 20` tries it small. The time of writing is compared with that of the
-last commit that drew the sessions as pictures, if this checkout has it.
+Its map is the centre of Zurich. `--walks 20` tries it small. The time of writing is compared with those of
+0.1.0 and of the last commit that drew the sessions as pictures, if this checkout has them.
 """
 
 import argparse
@@ -34,7 +34,7 @@ from support.tables import NOON  # noqa: E402
 WALKS = 300
 LONG_S = 7200
 MOST_OPENING_S = 2
-WITH_PICTURES = "b992b0f"
+WITH_PICTURES = {"0.1.0": "5306ecb", "b992b0f": "b992b0f"}
 MAP = "maps/zurich/centre_lv95.gpkg"
 
 
@@ -53,9 +53,8 @@ def long_walk(study, folder):
     body = pd.merge_ordered(body.round({"time_s": 2}), slow, on="time_s")
     for name, table in (("place.parquet", place), ("body.parquet", body)):
         table.to_parquet(folder / name)
-    return import_files([folder / "place.parquet", folder / "body.parquet"], study, participant="long")[
-        0
-    ].session
+    import_files(folder / "body.parquet", study, participant="long")
+    return import_files(folder / "place.parquet", study, participant="long")[0].session
 
 
 def make_study(count, folder):
@@ -88,23 +87,28 @@ def writing_s(source, study):
     return report_s(study), report_s(study)
 
 
-def old_source(folder):
-    archive = subprocess.run(["git", "archive", WITH_PICTURES], cwd=ROOT, capture_output=True)
+def old_source(commit, folder):
+    archive = subprocess.run(
+        ["git", "archive", commit, "host", "edge", "models"], cwd=ROOT, capture_output=True
+    )
     if archive.returncode:
         return None
     (folder / "old.tar").write_bytes(archive.stdout)
-    shutil.unpack_archive(folder / "old.tar", folder / "old")
-    return folder / "old"
+    shutil.unpack_archive(folder / "old.tar", folder / commit)
+    return folder / commit
 
 
 def writing_rows(study, count, folder):
-    old = old_source(folder)
-    before_s = writing_s(old, study) if old else (np.nan, np.nan)
-    for what, ours_s, peer_s in zip(("", " again"), writing_s(ROOT, study), before_s, strict=True):
-        peer, ratio = f"as pictures: {peer_s:.1f} s", peer_s / ours_s
-        yield Row(
-            f"`report` of {count} walks{what}", f"{ours_s:.1f} s", peer, f"{ratio:.1f}×", "≥ 1×", ratio >= 1
-        )
+    sources = {name: old_source(commit, folder) for name, commit in WITH_PICTURES.items()}
+    before_s = {name: writing_s(source, study) for name, source in sources.items() if source}
+    ours_s = writing_s(ROOT, study)  # last, since its pages are the ones to open
+    for run, what in enumerate((f"`report` of {count} walks", f"`report` of {count} walks again")):
+        ours = f"{ours_s[run]:.1f} s"
+        if not before_s:
+            yield Row(what, ours, "this checkout has no earlier code", "", "≥ 1×", met=False)
+        for name, peer_s in before_s.items():
+            ratio = peer_s[run] / ours_s[run]
+            yield Row(what, ours, f"{name}: {peer_s[run]:.1f} s", f"{ratio:.1f}×", "≥ 1×", ratio >= 1)
 
 
 def opening_s(browser, path, ready):

@@ -85,6 +85,21 @@ def test_the_worst_walk_comes_first_with_its_reason_in_words(empty):
     assert "is not usable: no skin contact." in page and "is not usable: not recorded." in page
 
 
+def test_a_walk_with_a_pulse_wave_does_not_lack_the_heart_rate_of_the_others(empty):
+    for person in (1, 2):
+        add(
+            empty,
+            pd.DataFrame(
+                {"time_s": NOON + np.arange(60), "heart_rate_bpm": 70 + np.arange(60) % (4 + person)}
+            ),
+            f"P{person}",
+        )
+    time_s = np.arange(3000) / 50
+    add(empty, pd.DataFrame({"time_s": NOON + time_s, "ppg": 500 * np.sin(8 * time_s)}), "P3")
+    page = words_of(report_sessions(empty).path)
+    assert "not recorded" not in page and "Every signal is good in 3 of 3 walks" in page
+
+
 def test_a_walks_devices_share_one_axis_and_no_mark_is_left_out(empty):
     marks = [(second, "event", f"siren {second}") for second in range(182)] + [(50, "checkpoint", "Gate")]
     add_log(
@@ -117,6 +132,7 @@ def test_no_file_holds_a_position_in_a_privacy_zone(empty):
     assert np.nanmin(east_m) > 199 and np.nanmax(east_m) == pytest.approx(559, abs=2)
     assert (track["origin"][0] - LON) * 75_470 > 100  # rounded from a place outside
     inside, outside = plan_of(*linked_from(done.path))["events"]
+    assert (done.pages / "self_reports_map.pdf").is_file() and "Not shown: 1 report" in words_of(done.path)
     assert inside["lon_lat"] == [] and outside["lon_lat"][0] > LON + 0.007
 
 

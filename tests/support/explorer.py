@@ -12,7 +12,7 @@ import numpy as np
 
 
 def linked_from(page):
-    paths = re.findall(r'href="([^"#][^"]*)"', page.read_text("utf-8"))
+    paths = re.findall(r'<a href="([^"#][^"]*)"', page.read_text("utf-8"))
     return [(page.parent / unquote(path)).resolve() for path in paths]
 
 

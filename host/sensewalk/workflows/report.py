@@ -42,6 +42,7 @@ if TYPE_CHECKING:  # needs the geo extra, which a study with no map does not
     from sensewalk.report.explorer.base_map import BaseMap
 
 _DISPUTED = "may belong to another person. It gives no windows until that is resolved."
+_OFF_THE_MAP = "The study's map does not reach this route."
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,8 @@ def _report(study: Study, target: Path) -> Reported:
             near = np.reshape([place for each in shown for place in each.facts["near"]], (-1, 2))
             around = Surroundings([], "")
             if base_map and len(near):
-                around = Surroundings(base_map.scripts_around(near, scratch), base_map.credit)
+                tiles = base_map.scripts_around(near, scratch)
+                around = Surroundings(tiles, base_map.credit if tiles else _OFF_THE_MAP)
             events = events_of(walk, shown, answers[walk.id], reports_by_walk.get(walk.id, []))
             beside = {"Previous walk": at - 1, "Next walk": at + 1}
             links = {"All walks": f"../{target.name}"}
@@ -128,7 +130,7 @@ def _report(study: Study, target: Path) -> Reported:
         questions = [str(name) for name in reports.select_dtypes("number") if name not in ABOUT]
         answer_map = answer_maps(reports, questions, base_map.city if base_map else None)
         excluded = [session for session in listed if session.excluded]
-        overview = overview_page(study, judged, excluded, warnings, answer_map, folder.name)
+        overview = overview_page(study, judged, excluded, warnings, answer_map, folder, scratch)
     write_text(target, overview)
     people = {session.participant for session in sessions} - {None}
     return Reported(target, len(people), len(walks), len(sessions), warnings, folder)

@@ -66,7 +66,7 @@ def test_the_report_shows_each_session_as_the_sheet_has_it(study, cli):
     overview = study.reports / "sessions.html"
     page = words_of(overview, *linked_from(overview))
     assert "running" in page and "sitting" not in page and f"{gone} is excluded: rain" in page
-    assert "<b>, 20" in page and pack in page and "Colour the route" in page
+    assert "Walker <b>, 20" in page and pack in page and "Colour the route" in page
     assert "Humidity is not usable: stuck at one value." in page
 
     with (study.folder / "study.toml").open("a") as settings:

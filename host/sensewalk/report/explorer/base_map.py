@@ -21,6 +21,7 @@ with needs_extra("geo"):
 _TILE_M = 1000
 _MARGIN_M = 500
 _READ_M = 2000  # from the routes
+_BESIDE_M = 150  # a route's places are rounded by as much
 _MOST_TILES = 30  # a walk that spans more gets only those along its route
 _SIMPLIFIED_M = 0.3
 _NAME_EVERY_M = 40  # the page chooses among these places, to suit its scale
@@ -43,9 +44,9 @@ class BaseMap:
         self._written: set[str] = set()
 
     def scripts_around(self, lon_lat: Floats, folder: Path) -> list[str]:
-        """The names of the tiles' files."""
+        """The names of the tiles' files, or none if the map is of another place."""
         xy_m = self.city.frame.to_metres(*lon_lat.T)
-        xy_m = xy_m[shapely.dwithin(self.city.extent, shapely.points(xy_m), _READ_M)]
+        xy_m = xy_m[shapely.dwithin(self.city.extent, shapely.points(xy_m), _BESIDE_M)]
         if not len(xy_m):
             return []
         reached = xy_m[:, None] + _MARGIN_M * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])

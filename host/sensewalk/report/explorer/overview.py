@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from matplotlib.figure import Figure
 
@@ -26,15 +27,16 @@ def overview_page(
     excluded: list[Session],
     warnings: list[str],
     answer_map: tuple[Figure, str] | None,
-    folder: str,
+    folder: Path,
+    scratch: Path,
 ) -> str:
-    """`judged` is in the order of the rows. The walks' pages are in `folder`, beside this one."""
+    """`judged` is in the order of the rows. Files go into `scratch`, which becomes `folder`."""
     walks, measures = [walk for walk, _ in judged], study.measures
     poor = {name for _, each in judged for name, verdict in each.verdicts.items() if not verdict.is_good}
     rows = [
         {
             "name": walk.participant or walk.id,
-            "page": f"{folder}/{page_of(walk.id)}",
+            "page": f"{folder.name}/{page_of(walk.id)}",
             "start": start_text(study, walk),
             "minutes": (walk.span_s[1] - walk.span_s[0]) / 60,
             "devices": ", ".join(dict.fromkeys(map(device_of, walk.sessions))),
@@ -59,8 +61,15 @@ def overview_page(
         rows=rows,
         good_share=GOOD_SHARE,
         excluded=excluded,
-        answer_map=answer_map and rendered(answer_map[0], with_files=False) | {"caption": answer_map[1]},
-        folder=folder,
+        answer_map=answer_map and _saved_map(*answer_map, scratch),
+        folder=folder.name,
         script=script,
         script_source=f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'",
     )
+
+
+def _saved_map(figure: Figure, caption: str, scratch: Path) -> dict[str, Any]:
+    drawn, name = rendered(figure, with_files=True), "self_reports_map"
+    for suffix, content in drawn["files"].items():
+        (scratch / f"{name}.{suffix}").write_bytes(content)
+    return drawn | {"caption": caption, "name": name}

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from sensewalk.measures import Measures
+from sensewalk.measures import MEASURES, Measures
 from sensewalk.study.fusion.seconds import NOT_RECORDED
 from sensewalk.study.fusion.walks import Walk
 from sensewalk.study.quality import Quality, Verdict
@@ -26,6 +26,7 @@ _REASONS = {
     "gap": "gaps",
     "no fix": "no GPS fix",
 }
+_OF_THE_HEART = set(MEASURES["heart_source"].categories)
 _NEVER_RECORDED = Verdict(1, [(0, 1, NOT_RECORDED)])
 
 
@@ -70,7 +71,8 @@ def judge_walks(
 ) -> list[tuple[Walk, WalkQuality]]:
     """The worst first. `qualities` and `doubts` are by session.
 
-    A walk that never recorded a signal has lost it too, if most of the walks have it.
+    A walk that never recorded a signal has lost it too, if most of the walks have it. The heart's signals
+    stand in for each other.
     """
     best = []
     for walk in walks:
@@ -81,7 +83,9 @@ def judge_walks(
     judged = []
     for walk, own in zip(walks, best, strict=True):
         own_doubts = [doubts[session.id] for session in walk.sessions if session.id in doubts]
-        whole = own if own_doubts else usual | own
+        not_needed = _OF_THE_HEART if _OF_THE_HEART & own.keys() else set()
+        lacking = {name: verdict for name, verdict in usual.items() if name not in not_needed}
+        whole = own if own_doubts else lacking | own
         ordered = {name: whole[name] for name in measures.streams if name in whole}
         judged.append((walk, WalkQuality(ordered, measures, own_doubts)))
     return sorted(judged, key=lambda each: each[1].rank)

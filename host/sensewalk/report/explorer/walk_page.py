@@ -33,11 +33,7 @@ class Shown:
 @dataclass(frozen=True)
 class Surroundings:
     tiles: list[str]  # the scripts of the map
-    credit: str
-
-
-def walk_title(study: Study, walk: Walk) -> str:
-    return f"{walk.participant or 'No participant'}, {start_text(study, walk)}"
+    credit: str  # or why there is no map under the route
 
 
 def start_text(study: Study, walk: Walk) -> str:
@@ -84,9 +80,10 @@ def walk_page(
         "tiles": surroundings.tiles,
     }
     faults = [(*span, panel["title"]) for panel in panels for span in panel["faults"]]
+    who = f"Walker {walk.participant}" if walk.participant else "No participant"
     return page_text(
         "walk.html",
-        walk_title(study, walk),
+        f"{who}, {start_text(study, walk)}",
         subtitle=f"{study.settings.name}. {duration_text(last_s - first_s)}. {clock_note}",
         links=links,
         quality=quality,
@@ -96,7 +93,7 @@ def walk_page(
         sessions=[{"id": each.session.id, "device": device_of(each.session)} | each.facts for each in shown],
         has_track=any(each.facts["near"] for each in shown),
         has_receiver=any("location" in session.raw.streams for session in walk.sessions),
-        credit=surroundings.credit * bool(surroundings.tiles),
+        credit=surroundings.credit,
         scripts=[*SCRIPTS, *map(samples_of, offsets_s), *surroundings.tiles],
         clock_text=lambda time_s: f"{clock + timedelta(seconds=time_s):%H:%M:%S}",
         duration_text=duration_text,

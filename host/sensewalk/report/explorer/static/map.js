@@ -3,14 +3,15 @@
 
 const LEAST_ACROSS_M = 220; // when the map follows a short stretch of time
 const POINTING_PX = 28;
+const BUTTONS_PX = 36; // along the top, where the route is kept out
 const ON_PAPER = { background_fill_color: "white", background_fill_alpha: 0.75 };
 const LAYERS = {
   green: { fill_color: "#d3e8c8" },
   water: { fill_color: "#bfdcf0" },
   coast: { line_color: "#7fb8de", line_width: 3 },
-  buildings: { fill_color: "#e2e4e8" },
-  paths: { line_color: "#b8bec6", line_width: 1, line_dash: "dotted" },
-  roads: { line_color: "#c3c8cf", line_width: 2.5 },
+  buildings: { fill_color: "#dadde2" },
+  paths: { line_color: "#c3c8cf", line_width: 1 },
+  roads: { line_color: "#b9bfc7", line_width: 2.5 },
 };
 
 class RouteMap {
@@ -26,13 +27,9 @@ class RouteMap {
     this.addLayers(tiles);
     this.streetNames = addLabels(figure, { text_align: "center", text_color: "#46505e", text_font_size: "11px", ...ON_PAPER });
 
-    const line = (style) => {
-      const source = emptySource("x", "y");
-      figure.line({ x: field("x"), y: field("y"), source, line_join: "round", line_cap: "round", ...style });
-      return source;
-    };
+    const line = (style) => addShape(figure, "multi_line", { line_join: "round", line_cap: "round", ...style });
     this.faults = line({ line_color: FAULT, line_width: 12, line_alpha: 0.55 });
-    line({ line_color: "#566170", line_width: 1.5 }).data = this.path([[-Infinity, Infinity]]);
+    line({ line_color: "#566170", line_width: 1.5 }).data = asOneShape(this.path([[-Infinity, Infinity]]));
     this.inView = line({ line_color: LINE_COLOURS[0], line_width: 4 });
     this.coloured = emptySource("x0", "y0", "x1", "y1", "colour");
     const ends = { x0: field("x0"), y0: field("y0"), x1: field("x1"), y1: field("y1") };
@@ -61,8 +58,8 @@ class RouteMap {
     for (const [name, style] of Object.entries(LAYERS)) {
       const parts = tiles.map((tile) => this.inMetres(tile.layers[name]));
       const data = { x: [].concat(...parts.map((part) => part.x)), y: [].concat(...parts.map((part) => part.y)) };
-      const drawn = { x: field("x"), y: field("y"), source: new Bokeh.ColumnDataSource({ data }), line_color: null, ...style };
-      if (data.x.length) this.figure[style.fill_color ? "patch" : "line"](drawn);
+      const glyph = style.fill_color ? "patches" : "multi_line";
+      if (data.x.length) addShape(this.figure, glyph, { line_color: null, ...style }).data = asOneShape(data);
     }
     this.names = tiles.flatMap(({ names }) => {
       const { x, y } = this.inMetres(names);
@@ -78,7 +75,13 @@ class RouteMap {
     };
     const placed = (events) => events.map((event) => ({ ...event, ...placeOf(event) })).filter((event) => "x" in event);
     this.events = placed(this.plan.events);
-    addSymbols(this.figure, [...this.events].sort((a, b) => (a.kind === "Checkpoint") - (b.kind === "Checkpoint")));
+    // What was said at a checkpoint is drawn larger, to show from behind it.
+    const visits = this.events.filter((event) => event.kind === "Checkpoint");
+    const isAtVisit = ({ x, y }) => visits.some((visit) => Math.hypot(visit.x - x, visit.y - y) < 5);
+    const others = this.events.filter((event) => event.kind !== "Checkpoint");
+    addSymbols(this.figure, [...others.map((event) => (isAtVisit(event) ? { ...event, size: 24 } : event)), ...visits]);
+    this.tickDots = emptySource("x", "y");
+    this.figure.scatter({ x: field("x"), y: field("y"), source: this.tickDots, size: 6, fill_color: "white", line_color: INK });
     const lost = placed(this.plan.no_fix.map(([start]) => ({ time_s: start })));
     const source = new Bokeh.ColumnDataSource({ data: columnsOf(lost, "x", "y") });
     this.figure.scatter({ x: field("x"), y: field("y"), source, marker: "x", size: 9, line_width: 2, color: "#d55e00" });
@@ -125,7 +128,7 @@ class RouteMap {
   colourBy(signal) {
     // A signal that is lost throughout would hide every other fault.
     const panels = signal ? [signal.panel] : this.plan.panels.filter((panel) => !panel.is_lost);
-    this.faults.data = this.path(panels.flatMap((panel) => panel.faults));
+    this.faults.data = asOneShape(this.path(panels.flatMap((panel) => panel.faults)));
     const steps = [];
     for (const { times, x, y } of signal ? this.tracks : []) {
       for (let at = 1; at < times.length; at++) {
@@ -145,7 +148,7 @@ class RouteMap {
   }
 
   showView() {
-    this.inView.data = this.path(this.steps ? [] : [[this.time.start, this.time.start + this.time.span]]);
+    this.inView.data = asOneShape(this.path(this.steps ? [] : [[this.time.start, this.time.start + this.time.span]]));
     const steps = (this.steps ?? []).filter((step) => this.time.shows(step.time_s));
     this.coloured.data = columnsOf(steps, "x0", "y0", "x1", "y1", "colour");
   }
@@ -173,9 +176,9 @@ class RouteMap {
     const line = this.path([[start, end]]);
     const [x, y] = [line.x, line.y].map((values) => Float64Array.from(values.filter(Number.isFinite)).sort());
     if (!x.length) return false;
-    const scaleFor = (sorted, px) => Math.max(1.3 * (sorted.at(-1) - sorted[0]), LEAST_ACROSS_M) / px;
-    const scale = Math.max(scaleFor(x, this.element.clientWidth), scaleFor(y, this.element.clientHeight));
-    this.look({ x: (x[0] + x.at(-1)) / 2, y: (y[0] + y.at(-1)) / 2 }, scale);
+    const scaleFor = (sorted, px) => Math.max(1.25 * (sorted.at(-1) - sorted[0]), LEAST_ACROSS_M) / px;
+    const scale = Math.max(scaleFor(x, this.element.clientWidth), scaleFor(y, this.element.clientHeight - BUTTONS_PX));
+    this.look({ x: (x[0] + x.at(-1)) / 2, y: (y[0] + y.at(-1) + BUTTONS_PX * scale) / 2 }, scale);
     return true;
   }
 
@@ -225,6 +228,11 @@ class RouteMap {
     const [width, height] = [this.element.clientWidth, this.element.clientHeight];
     const taken = new Set();
     const cellOf = (x, y) => Math.floor(x / 10) + 1e6 * Math.floor(y / 10);
+    for (const { offsetLeft, offsetTop, offsetWidth, offsetHeight } of this.element.querySelectorAll(".over")) {
+      for (let x = 0; x < offsetWidth; x += 5) {
+        for (let y = 0; y < offsetHeight; y += 5) taken.add(cellOf(offsetLeft + x, offsetTop + y));
+      }
+    }
     const fits = (label, isCentred) => {
       const [left, top] = this.pixelOf(label, scale);
       if (!(left > 0 && left < width && top > 0 && top < height)) return false;
@@ -239,9 +247,11 @@ class RouteMap {
       return true;
     };
     const [visits, marks] = ["Checkpoint", "Mark"].map((kind) => this.events.filter((event) => event.kind === kind));
-    const ticks = this.time.ticks().map(({ time_s, text }) => ({ text, ...this.positionAt(time_s) }));
+    const ticks = this.time.ticks().map(({ time_s, text }) => ({ text, isTick: true, ...this.positionAt(time_s) }));
     const own = [...visits, ...this.ends, ...ticks, ...marks].map((label) => ({ ...label, text: shortened(label.text) }));
-    setLabels(this.eventNames, own.filter((label) => fits(label, false)));
+    const labels = own.filter((label) => fits(label, false));
+    setLabels(this.eventNames, labels);
+    this.tickDots.data = columnsOf(labels.filter((label) => label.isTick), "x", "y");
     for (const { x, y } of this.tracks) {
       x.forEach((east, at) => taken.add(cellOf(...this.pixelOf({ x: east, y: y[at] }, scale))));
     }

@@ -6,9 +6,9 @@ const INK = "#1c2430";
 const FAULT = "#e69f00";
 const LINE_COLOURS = ["#0072b2", "#d55e00", "#009e73", INK]; // Okabe and Ito's
 const SYMBOLS = {
-  Checkpoint: { marker: "square", colour: INK },
-  Mark: { marker: "triangle", colour: "#d55e00" },
-  "Self-report": { marker: "diamond", colour: "#009e73" },
+  Checkpoint: { marker: "square", colour: INK, size: 9 },
+  Mark: { marker: "triangle", colour: "#d55e00", size: 12 },
+  "Self-report": { marker: "diamond", colour: "#009e73", size: 13 },
 };
 const FONT = "sans-serif";
 const TEXT_PX = 12;
@@ -26,6 +26,17 @@ function columnsOf(rows, ...names) {
 
 function emptySource(...names) {
   return new Bokeh.ColumnDataSource({ data: columnsOf([], ...names) });
+}
+
+// A table of one row, which holds a whole line or area with its breaks. Bokeh indexes each row for its own
+// pointing tools, which is slow with a row for each point of a city.
+const asOneShape = ({ x, y }) => ({ x: [x], y: [y] });
+
+// `glyph` is "multi_line" or "patches". Returns the table, to be filled with `asOneShape`.
+function addShape(figure, glyph, style) {
+  const source = emptySource("x", "y");
+  figure[glyph]({ xs: field("x"), ys: field("y"), source, ...style });
+  return source;
 }
 
 function newFigure(options) {
@@ -47,7 +58,7 @@ function onMove(range, callback) {
 }
 
 function addSymbols(figure, events) {
-  const rows = events.map((event) => ({ ...event, ...SYMBOLS[event.kind], size: event.kind === "Checkpoint" ? 9 : 12 }));
+  const rows = events.map((event) => ({ ...SYMBOLS[event.kind], ...event }));
   const source = new Bokeh.ColumnDataSource({ data: columnsOf(rows, "x", "y", "marker", "colour", "size") });
   const style = { marker: field("marker"), size: field("size"), fill_color: field("colour"), line_color: "white" };
   figure.scatter({ x: field("x"), y: field("y"), source, ...style });

@@ -95,11 +95,7 @@ class SignalPanel extends TimePanel {
       const source = new Bokeh.ColumnDataSource({ data: columnsOf(rows, "x", "colour") });
       this.figure.vspan(field("x"), { source, line_color: field("colour"), line_alpha: 0.35, line_dash: "dashed" });
     }
-    this.traces = data.lines.map((_, line) => {
-      const drawn = { x: field("x"), y: field("y"), source: emptySource("x", "y"), color: LINE_COLOURS[line] };
-      this.figure.line({ ...drawn, line_width: 1 });
-      return drawn.source;
-    });
+    this.traces = data.lines.map((_, line) => addShape(this.figure, "multi_line", { line_color: LINE_COLOURS[line] }));
     this.dots = emptySource("x", "y", "colour");
     this.figure.scatter({ x: field("x"), y: field("y"), source: this.dots, color: field("colour"), size: 3 });
   }
@@ -113,7 +109,7 @@ class SignalPanel extends TimePanel {
       const { x, y } = samplesInView(this.times, values, time.start, time.start + time.span, this.widthPx);
       const xs = x.map((each) => time.x(each));
       const areFew = y.length < this.widthPx / 5;
-      this.traces[line].data = { x: xs, y };
+      this.traces[line].data = asOneShape({ x: xs, y });
       y.forEach((value, at) => {
         if (!(value >= least && value <= most)) return;
         [low, high] = [Math.min(low, value), Math.max(high, value)];

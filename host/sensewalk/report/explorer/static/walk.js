@@ -58,9 +58,9 @@ class TimeAxis {
 
   // A few round times in view, for the map.
   ticks() {
-    const step = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600].find((s) => this.span / s <= 6) ?? 21600;
+    const step = [5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600].find((s) => this.span / s <= 10) ?? 21600;
     const first = this.start + step - ((((this.x(this.start) / 1000) % step) + step) % step);
-    const times = [0, 1, 2, 3, 4, 5].map((count) => first + count * step).filter((time_s) => this.shows(time_s));
+    const times = Array.from({ length: 10 }, (_, count) => first + count * step).filter((time_s) => this.shows(time_s));
     return times.map((time_s) => ({ time_s, text: this.clockText(time_s, step < 60 ? 8 : 5) }));
   }
 }
@@ -232,7 +232,7 @@ function onKeys(element, actions) {
 
 // Notes each plot's size for the style of printing, which must have it before the printing starts.
 function keepSizesForPaper() {
-  const [paperWidthPx, mapHeightPx] = [680, 400];
+  const [paperWidthPx, mapHeightPx] = [680, 520];
   const observer = new ResizeObserver((entries) => {
     if (matchMedia("print").matches) return;
     for (const { target, contentRect } of entries) {
