@@ -9,10 +9,9 @@ from sensewalk import places
 from sensewalk.analyses.places.model import check_up_to_date
 from sensewalk.errors import InputError, ModelError
 from sensewalk.workflows.withdraw import withdraw
-from support.places import photo
+from support.places import photo, tile
+from support.reports import QUIET
 from support.studies import new_study
-
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture(scope="module")
@@ -151,6 +150,42 @@ def test_a_double_tap_rates_one_photo(page, study):
         page.keyboard.press("Enter")
         shown(page)
     assert saved(study) == [(first, 4)]
+
+
+def test_enough_is_said_only_of_ratings_that_make_a_model(page, study):
+    with places.rating_page("Ada", study=study, count=3) as server:
+        for ratings, said in ([3, 3, 3], "needs 5 ratings"), ([3, 3], "that differ"), ([4], "enough"):
+            for rating in ratings:
+                rate(server, rating)
+            page.goto(server.url)
+            expect(page.locator("#message")).to_contain_text(said)
+    assert places.train(person="Ada", study=study).ratings == 6
+
+
+def test_ratings_of_the_street_do_not_count_for_the_view_from_above(study):
+    for x in range(6):
+        tile(study / "tiles", 274_000 + x, 183_000, x / 6)
+    places.index([study / "tiles"], study=study)
+    with places.rating_page("Ada", study=study, view="street", count=5) as server:
+        for rating in range(1, 6):
+            rate(server, rating)
+    with places.rating_page("Ada", study=study, view="aerial", count=5) as server:
+        state = server.session.state()
+    assert (state["rated"], state["goal"]) == (0, 5) and state["lack"]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(("width", "height"), [(390, 664), (844, 340), (568, 260)])
+def test_on_a_phone_the_photo_is_large_and_every_button_in_view(page, study, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    with places.rating_page("Ada", study=study, count=1) as server:
+        page.goto(server.url)
+        shown(page)
+        page.get_by_text("Quite").tap()
+        expect(page.locator("#message")).to_contain_text("All is saved")
+        assert page.locator("#picture").bounding_box()["height"] > 0.7 * min(width, height)
+        for button in page.get_by_role("button").all():
+            expect(button).to_be_in_viewport(ratio=0.99)
 
 
 def rate(server, rating):

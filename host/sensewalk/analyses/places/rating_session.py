@@ -1,9 +1,12 @@
 """One person's rating session: which image comes next, and what an answer or an undo does."""
 
 import io
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from sensewalk.analyses.places.active_learning import Method, choose
 from sensewalk.analyses.places.catalogue import read_picture
@@ -37,6 +40,17 @@ class RatingSession:
         is_rated = self._log.rows["rating"].notna()
         return sum(number is not None and has for number, has in zip(self._answered, is_rated, strict=True))
 
+    def _lack(self) -> str:
+        """Why these ratings would not yet make a model, which learns each view apart."""
+        by_view = defaultdict(list)
+        for number, rating in zip(self._answered, self._log.rows["rating"], strict=True):
+            if number is not None and pd.notna(rating):
+                by_view[self._images.table["view"][number]].append(rating)
+        enough = [ratings for ratings in by_view.values() if len(ratings) >= LEAST_RATINGS]
+        if not enough:
+            return f"a model needs {LEAST_RATINGS} ratings" + " of one view" * (len(by_view) > 1)
+        return "" if any(len(set(ratings)) > 1 for ratings in enough) else "a model needs ratings that differ"
+
     def state(self) -> dict[str, Any]:
         self._follow_the_file()
         shown, done = self._queue[-1], (set(self._answered) | self._unreadable) - {None}
@@ -46,7 +60,7 @@ class RatingSession:
             "file": None if shown is None else self._images.table["file"][shown],
             "rated": self.rated,
             "goal": min(self._goal, self.rated + len(self._images) - len(done)),
-            "least": LEAST_RATINGS,
+            "lack": self._lack(),
             "can_undo": bool(self._answered) and self._answered[-1] is not None,
         }
 

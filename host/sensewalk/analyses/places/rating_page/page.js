@@ -59,7 +59,7 @@ function remark(isShown, wasSaved) {
   if (!wasSaved) return "Another tab had moved on, so that answer was not saved. This is the current image.";
   if (state.image === null) return "That was the last image. Thank you: you can close this page.";
   if (!isShown) return "This image can no longer be read. Skip it.";
-  if (state.rated >= state.goal && state.rated < state.least) return `All is saved, but a model needs ${state.least}.`;
+  if (state.rated >= state.goal && state.lack) return `All is saved, but ${state.lack}. Please go on.`;
   if (state.rated >= state.goal) return "That is enough for a model, and all is saved. More ratings improve it.";
   return "";
 }
@@ -80,6 +80,7 @@ const buttonOfKey = {
   backspace: element("undo"),
 };
 document.addEventListener("keydown", (event) => {
+  if (event.repeat && event.key === "Enter") event.preventDefault(); // held on a button, it would rate on and on
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   buttonOfKey[event.key.toLowerCase()]?.click();
 });
