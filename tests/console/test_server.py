@@ -6,9 +6,12 @@ from urllib.parse import urlsplit
 import pytest
 
 import sensewalk as sw
+from sensewalk.console.rehearsal import rehearsal_of
 from sensewalk.errors import InputError, StudyError
-from sensewalk.study.sheets.sheet import RATINGS
+from sensewalk.study.sheets.sheet import LABELS, RATINGS
+from sensewalk.study.stored import read_record, write_record
 from support.consoles import ask, card_when, mark_for, marks_in, state_when
+from support.wearables import record, wait_for_recording
 
 
 def test_without_the_secret_or_from_another_site_nothing_is_served(study):
@@ -82,3 +85,60 @@ def test_what_is_sent_twice_is_done_once(study, plug_in):
         "anna": ["1", "Crossing", "from a terminal"]
     }
     assert [(row["participant"], row["rating_calm"]) for row in RATINGS.rows(study)] == [("P01", "4")]
+
+
+@pytest.mark.soak
+def test_a_walk_outlives_the_console_but_not_a_withdrawal(study, plug_in):
+    with plug_in("anna"):
+        sw.start(study, participant="Walker-7")
+        with sw.serve(study) as first:
+            card_when(first.url, "anna", lambda card: card["is_live"] and card["signals"])
+    with sw.serve(study) as second:
+        assert second.url == first.url
+        card = card_when(second.url, "anna", lambda card: not card["link"])
+        ask(second.url, "mark", mark_for(card, "Crossing"))
+    with sw.serve(study) as third:  # from its marks the page counts the checkpoints
+        assert [mark["text"] for mark in ask(third.url, "state")[1]["marks"]] == ["Crossing"]
+    assert [(row["participant"], row["label"]) for row in LABELS.rows(study)] == [("Walker-7", "Crossing")]
+    sw.withdraw("walker-7", study, confirmed=True)
+    assert not any(b"Walker" in note.read_bytes() for note in study.console_notes.iterdir())
+
+
+@pytest.mark.soak
+def test_a_mark_whose_delivery_a_crash_cut_short_counts_once(study, plug_in):
+    wearable = plug_in("anna")
+    sw.start(study, participant="P01")
+    with sw.serve(study) as console:
+        card = card_when(
+            console.url, "anna", lambda card: card["link"] and card["session"]["elapsed_ms"] > 2000
+        )
+        ask(console.url, "mark", mark_for(card, "Crossing"))
+        state_when(console.url, lambda state: state["marks"][0]["state"] == "device")
+    (note,) = study.console_notes.glob("*.json")
+    write_record(note, read_record(note) | {"state": "waiting"})
+    with sw.serve(study):
+        assert len(LABELS.rows(study)) == 1
+    wait_for_recording(wearable.port, 4)
+    sw.stop(study)
+    sw.sync(study)
+    assert marks_in(study) == {"anna": ["Crossing"]}
+
+
+@pytest.mark.soak
+def test_a_recording_in_which_a_sensor_gave_nothing_is_not_good(study, tmp_path):
+    with sw.simulate_backpack(tmp_path / "pack", speed=5, faults=[("light", "unplugged", 0, 1e6)]) as pack:
+        sw.flash(study, sw.Target(port=pack.port), name="pack")
+        record(study, pack, 60)
+        sw.sync(study)
+    with sw.serve(study) as console:
+        (recording,) = state_when(console.url, lambda state: state["recordings"])["recordings"]
+    assert "No light was recorded." in recording["faults"] and "sound level" in recording["good"]
+
+
+def test_a_rehearsal_needs_no_study_and_takes_over_no_folder(tmp_path):
+    rehearsal = rehearsal_of(tmp_path)
+    assert rehearsal.folder == tmp_path / "rehearsal" and rehearsal.settings.field_day.questions
+    assert rehearsal_of(tmp_path).settings.id == rehearsal_of(rehearsal.folder).settings.id
+    sw.init(tmp_path / "river-rehearsal")
+    with pytest.raises(StudyError, match="holds something else"):
+        rehearsal_of(sw.init(tmp_path / "river").folder)

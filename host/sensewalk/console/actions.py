@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, TypeVar
 
 from sensewalk.console.card import Card
+from sensewalk.kit.checks.preflight import Verdict
 from sensewalk.kit.fleet import Outcomes, Sighted
 from sensewalk.study.folder import Study
 from sensewalk.support.words import counted
@@ -26,8 +27,11 @@ def start(study: Study, participant: str, position: str | None, target: Sighted)
 
 
 def _check(study: Study, card: Card, target: Sighted, *, breath_test: bool) -> str:
-    card.verdict = None
-    card.verdict = _only(field.check(study, target, breath_test=breath_test))
+    earlier, card.verdict = card.verdict.findings if card.verdict else [], None
+    verdict = _only(field.check(study, target, breath_test=breath_test))
+    # A check without the breath test must not turn that test's NO-GO into GO.
+    failed = [each for each in earlier if each.item == "deep breath" and not (each.ok or breath_test)]
+    card.verdict = Verdict(verdict.go and not failed, verdict.findings + failed)
     return ""
 
 

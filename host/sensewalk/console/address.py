@@ -55,5 +55,8 @@ class Address:
             except PortError:
                 site = running.enter_context(serving(app, port=port, phone=phone))
             write_record(self._path, last | {"port": site.port, "secret": site.secret})
-            running.callback(self._path.unlink, missing_ok=True)  # one that is closed takes its secret along
             yield site
+
+    def forget(self) -> None:
+        """The next console gets a new secret."""
+        self._path.unlink(missing_ok=True)

@@ -87,6 +87,10 @@ class Desk:
         self._fleet.close()
         self._overview.close()
 
+    @property
+    def has_walks(self) -> bool:
+        return any(card.session for card in list(self._fleet.cards.values()))
+
     def app(self) -> Flask:
         app = page_app(Path(__file__).with_name("page"))
         app.add_url_rule("/state", view_func=self.state)
@@ -108,7 +112,7 @@ class Desk:
             "ratings": [row for row in shown["ratings"] if row.get("session") in running],
             "troubles": shown["troubles"] + [for_page(each) for each in troubles if each],
             "devices": cards,
-            "marks": [m for m in self._outbox.shown() if m["session"] in running or m["state"] == "failed"],
+            "marks": self._outbox.shown(running),
             "ble": self._fleet.ble,
             "notice": self.notice,
             "has_phone": bool(self.phone),

@@ -27,11 +27,11 @@ _SILENT_S = 4
 class Card:
     """Its watcher and its jobs write to it, and the page's requests read it."""
 
-    def __init__(self, name: str, kind: str) -> None:
+    def __init__(self, name: str, kind: str, session: dict[str, Any] | None = None) -> None:
         self.name, self.kind = name, kind
         self.link: Link | None = None  # where it last answered
         self.trouble = ""  # why it has no link
-        self.status: dict[str, Any] = {}  # its last, which is kept while it is out of reach
+        self.status: dict[str, Any] = {"session": session}  # its last, which is kept while it is out of reach
         self.stored: list[dict[str, Any]] = []  # its sessions
         self.glance: list[Finding] = []
         self.verdict: Verdict | None = None

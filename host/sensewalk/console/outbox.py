@@ -1,13 +1,14 @@
 """Delivers each mark exactly once.
 
 A mark is written to disk before the page is answered. It then goes to its device or, failing that, into
-labels.csv. Its file is then emptied and kept, so that a page which sends it again changes nothing. After a
-crash nobody knows whether the device got it, so it goes into labels.csv, where a repeat does not count.
+labels.csv. Its file is kept for a week, so that a page which sends it again changes nothing. If a crash cut
+its delivery short, the device may have it or not. It then goes into labels.csv, where a repeat
+does not count.
 """
 
 import threading
 import time
-from collections import deque
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -26,7 +27,6 @@ from sensewalk.workflows.field_sheets import note_mark
 
 _DOUBLE_TAP_S = 1
 _REMEMBERED_S = 7 * 24 * 3600
-_SHOWN = 200
 
 
 @dataclass(frozen=True)
@@ -54,19 +54,27 @@ class _Delivery:
     state: str = "waiting"  # then device, sheet or failed
     trouble: str = ""
 
+    def record(self) -> dict[str, Any]:
+        return asdict(self.mark) | {"state": self.state}
+
 
 class Outbox:
     def __init__(self, fleet: Fleet, jobs: Jobs) -> None:
         self._fleet, self._jobs = fleet, jobs
-        self._folder = fleet.study().incoming / ".marks"
+        self._folder = fleet.study().console_notes
         self._lock = threading.Lock()
-        self._recent: deque[_Delivery] = deque(maxlen=_SHOWN)
+        self._recent: list[_Delivery] = []
         for path in self._folder.glob("[!.]*.json"):
-            if record := read_if_whole(path):
-                self._recent.append(delivery := _Delivery(path.stem.partition("-")[0], Mark(**record), path))
-                self._keep_in_sheet(delivery)
-            elif path.stat().st_mtime < time.time() - _REMEMBERED_S:
+            record = read_if_whole(path) or {}
+            state = record.pop("state", "repeat")
+            if state != "waiting" and path.stat().st_mtime < time.time() - _REMEMBERED_S:
                 path.unlink()
+            elif record:
+                self._recent.append(_Delivery(path.stem.partition("-")[0], Mark(**record), path, state))
+        self._recent.sort(key=lambda each: each.mark.unix_s)
+        for delivery in self._recent:
+            if delivery.state == "waiting":
+                self._keep_in_sheet(delivery)
 
     def add(self, tap: str, mark: Mark) -> None:
         """`tap` is the page's name for one press of a button."""
@@ -75,14 +83,17 @@ class Outbox:
             if delivery.path.exists():
                 return
             is_repeat = any(mark.repeats(each.mark) for each in self._recent)
-            write_record(delivery.path, {} if is_repeat else asdict(mark))
+            write_record(delivery.path, {} if is_repeat else delivery.record())
             if not is_repeat:
                 self._recent.append(delivery)
                 self._jobs.in_turn(mark.device, partial(self._deliver, delivery))
 
-    def shown(self) -> list[dict[str, Any]]:
+    def shown(self, sessions: Container[str]) -> list[dict[str, Any]]:
+        """The marks of these sessions, and any that failed."""
         with self._lock:
-            recent = list(self._recent)
+            recent = [
+                each for each in self._recent if each.mark.session in sessions or each.state == "failed"
+            ]
         study = self._fleet.study()
         return [
             {
@@ -117,5 +128,5 @@ class Outbox:
 
     def _settle(self, delivery: _Delivery, state: str) -> None:
         with suppress(OSError):  # at worst it is also put into the sheet
-            write_record(delivery.path, {})
+            write_record(delivery.path, delivery.record() | {"state": state})
         delivery.state = state

@@ -7,6 +7,8 @@ from typing import Any
 
 from sensewalk.console.wording import for_page
 from sensewalk.errors import SensewalkError
+from sensewalk.formats.log.session_log import nothing_recorded
+from sensewalk.report.explorer.verdicts import WalkQuality
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.checkpoints import checkpoint_name
 from sensewalk.study.fusion.sheets import rating_column
@@ -142,16 +144,15 @@ def _judge(study: Study) -> dict[str, Any]:
 def _recording(study: Study, row: SessionStatus, quality: Quality) -> dict[str, Any]:
     assert row.start
     titles = {name: measure.title for name, measure in quality.measures.streams.items()}
-    faults = [
-        f"{titles[name].capitalize()} is usable for {verdict.percent} % of the time: {verdict.main_reason}."
-        for name, verdict in quality.verdicts.items()
-        if not verdict.is_good
-    ]
+    # A sensor that gave nothing at all has no verdict, only a note.
+    dead = {nothing_recorded(name): nothing_recorded(title) for name, title in titles.items()}
+    faults = [dead[note] for note in row.notes if note in dead]
+    faults += WalkQuality(quality.verdicts, quality.measures, []).problems
     faults += ["It holds no signal that can be judged."] * (not quality.verdicts)
     faults += ["It has no participant. Correct the ID."] * (not row.participant)
     faults += ["Another device recorded this participant at the same time. Correct one ID."] * row.disputed
     lacking = [titles[name] for name in row.missing if name in titles]
-    notes = [for_page(note.removeprefix(f"{row.session}: ")) for note in row.notes]
+    notes = [for_page(note.removeprefix(f"{row.session}: ")) for note in row.notes if note not in dead]
     notes += [f"Unlike most participants, this one has no {', '.join(lacking)} so far."] * bool(lacking)
     return {
         "session": row.session,

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 from sensewalk.errors import DeviceError, MissingExtraError, StudyError
 from sensewalk.kit.enrolment import known_devices
@@ -24,23 +25,33 @@ _EXAMPLE = Question(
 )
 
 
-def rehearsal_of(study: Study) -> Study:
-    """The folder beside the study's, with its buttons, questions and checkpoints."""
-    if (study.folder / _KITS).is_dir():
-        return study
-    folder = study.folder.resolve().with_name(f"{study.folder.resolve().name}-rehearsal")
+def rehearsal_of(given: Path) -> Study:
+    """A folder beside the study's, with its buttons, questions and checkpoints. It needs no study."""
+    if (given / _KITS).is_dir():
+        return Study(given)
+    if given.is_dir() and not (given / "study.toml").exists():
+        return _prepared(given / "rehearsal", None)
+    study = Study(given)
+    return _prepared(given.resolve().with_name(f"{given.resolve().name}-rehearsal"), study)
+
+
+def _prepared(folder: Path, study: Study | None) -> Study:
     if not (folder / _KITS).is_dir() and folder.exists() and any(folder.iterdir()):
         raise StudyError(f"The rehearsal would go into {folder}, which holds something else. Rename that.")
     (folder / _KITS).mkdir(parents=True, exist_ok=True)
-    real = study.settings
     if not (folder / "study.toml").exists():
-        init(folder, name=f"{real.name} (rehearsal)", time_zone=real.time_zone)
+        name, zone = (
+            (f"{study.settings.name} (rehearsal)", study.settings.time_zone) if study else (None, None)
+        )
+        init(folder, name=name, time_zone=zone)
+    own = Study(folder).settings
+    real = study.settings if study else own
     copied = {
         "field_day": real.field_day.model_copy(update={"questions": real.field_day.questions or [_EXAMPLE]}),
         "walk": real.walk.model_copy(update={"settling_s": _PHASE_S, "baseline_s": _PHASE_S}),
     }
-    write_settings(folder / "study.toml", Study(folder).settings.model_copy(update=copied))
-    if CHECKPOINTS.path(study).exists():
+    write_settings(folder / "study.toml", own.model_copy(update=copied))
+    if study and CHECKPOINTS.path(study).exists():
         shutil.copyfile(CHECKPOINTS.path(study), folder / CHECKPOINTS.file_name)
     return Study(folder)
 

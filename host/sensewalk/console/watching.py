@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 
 from sensewalk.console.card import Card
+from sensewalk.console.walks_under_way import remember_walk, remembered_walk
 from sensewalk.errors import SensewalkError
 from sensewalk.kit import fleet
 from sensewalk.kit.checks.preflight import at_a_glance
@@ -71,7 +72,8 @@ class Fleet:
     def _list_cards(self) -> None:
         kinds = {path.stem: entry["kind"] for path, entry in records_in(self.study().devices).items()}
         for name, kind in kinds.items():
-            self.cards.setdefault(name, Card(name, kind))
+            if name not in self.cards:
+                self.cards.setdefault(name, Card(name, kind, remembered_walk(self.study(), name)))
         for name, card in list(self.cards.items()):
             if name not in kinds and not card.link and not card.session:
                 del self.cards[name]
@@ -176,9 +178,13 @@ class _Watcher(threading.Thread):
         end_unwanted_audio(device, self._fleet.study())
         self._fleet.strangers.pop(self._link.address, None)
         card = self._fleet.cards.setdefault(device.name, Card(device.name, device.status["kind"]))
-        card.take_status(self._link, device.status, device.sessions())
+        self._read_sessions(device, card)
         card.read_at, self._card = self._opened_at, card
         return card
+
+    def _read_sessions(self, device: Device, card: Card) -> None:
+        card.take_status(self._link, device.status, device.sessions())
+        remember_walk(self._fleet.study(), card.name, card.session)
 
     def _follow(self, device: Device, card: Card) -> None:
         recent: deque[Update] = deque(maxlen=_GLANCED_UPDATES)
@@ -190,8 +196,10 @@ class _Watcher(threading.Thread):
                 due_at, study = time.monotonic() + _STATUS_EVERY_S, self._fleet.study()
                 before, running = card.session, device.refresh()["session"]
                 # Listing the sessions makes a recording device write, so it is done only on a change.
-                is_same = (before and before["name"]) == (running and running["name"])
-                card.take_status(self._link, device.status, card.stored if is_same else device.sessions())
+                if (before and before["name"]) == (running and running["name"]):
+                    card.take_status(self._link, device.status, card.stored)
+                else:
+                    self._read_sessions(device, card)
                 plan_min = study.settings.walk.duration_min
                 left_min = max(0, round(plan_min - running["elapsed_ms"] / 60_000)) if running else plan_min
                 fresh = at_a_glance(device, study, list(recent), left_min)

@@ -35,6 +35,7 @@ def serve(
         The study's folder. The default is the current one.
     simulated : bool
         Rehearse on simulated kits. They record into a folder beside the study, which is left as it is.
+        In a folder that is no study, they record into `rehearsal`.
     ble : bool
         Look over Bluetooth for the devices that are on no cable. The page has a switch for this too.
     port : int
@@ -58,7 +59,7 @@ def serve(
     from sensewalk.console.app import Desk
     from sensewalk.console.rehearsal import rehearsal_of, simulated_kits
 
-    opened = rehearsal_of(Study(study)) if simulated else Study(study)
+    opened = rehearsal_of(Path(study)) if simulated else Study(study)
     address = Address(opened)
     with (
         address.reserved(),
@@ -67,7 +68,13 @@ def serve(
         address.serving(desk.app(), port=port, phone=phone_address or phone) as site,
     ):
         desk.phone = {"url": site.phone_url, "qr": site.qr_data_uri()} if site.phone_url else None
-        if simulated:
-            desk.notice = "This is a rehearsal. The devices are simulated, and their signals are synthetic."
-            kits.enter_context(simulated_kits(opened))
-        yield Console(**vars(site), study=opened.folder)
+        try:
+            if simulated:
+                desk.notice = (
+                    "This is a rehearsal. The devices are simulated, and their signals are synthetic."
+                )
+                kits.enter_context(simulated_kits(opened))
+            yield Console(**vars(site), study=opened.folder)
+        finally:
+            if not desk.has_walks:  # else a phone may hold marks that it can send only to this address
+                address.forget()

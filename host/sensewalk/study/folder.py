@@ -59,6 +59,7 @@ class Study:
         self.derived = self.folder / "derived"  # derived/<session>/..., safe to delete
         self.devices = self.folder / "devices"  # <name>.json for each device that was flashed for this study
         self.incoming = self.folder / ".incoming"  # <session>.*, downloads that are not whole yet
+        self.console_notes = self.incoming / ".console"  # its recent marks, and the walks under way
         self.models = self.folder / "models"
         self.reports = self.folder / "reports"
         self.withdrawals = self.folder / "records" / "withdrawals"

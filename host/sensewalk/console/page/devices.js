@@ -13,6 +13,7 @@ export const pendingJob = (device) => device.jobs.find((job) => job.state === "w
 export const isFree = (device) => device.link && !device.session && !pendingJob(device);
 export const canSync = (device) => device.link && !pendingJob(device) && device.unsynced.length > 0;
 export const canErase = (device) => isFree(device) && device.synced.length + device.unsynced.length > 0;
+export const hasFinding = (device, item) => device.findings.some((finding) => finding.item === item);
 export const faultsOf = (device) => device.findings.filter((finding) => !finding.ok);
 
 export function press(devices, ...actions) {
@@ -116,7 +117,7 @@ export function showDevice(card, device) {
   });
 
   button("check", isIdle, isFree(device), () => press([device], "check").catch(showRefusal));
-  button("breath", isIdle && device.findings.some(({ item }) => item === "skin contact"), isFree(device), () => confirmBreath(device));
+  button("breath", isIdle && hasFinding(device, "skin contact"), isFree(device), () => confirmBreath(device));
   button("sync", device.link && device.unsynced.length, canSync(device), () => press([device], "sync").catch(showRefusal));
   button("erase", isIdle && device.synced.length + device.unsynced.length, canErase(device), () => confirmErase([device]));
   button("shutdown", isIdle && device.kind === "backpack", isFree(device), () => {

@@ -1,6 +1,6 @@
 // Draws the whole page from the state that sensewalk sends.
 
-import { canErase, canSync, confirmErase, faultsOf, isFree, pendingJob, press, showDevice, showRefusal } from "./devices.js";
+import { canErase, canSync, confirmErase, faultsOf, hasFinding, isFree, pendingJob, press, showDevice, showRefusal } from "./devices.js";
 import { openPhone, openStart, reopenDraft } from "./dialogs.js";
 import { byId, counted, fillLines, fillList, setText } from "./dom.js";
 import { ask, discardMark, keepPolling, server, unsentMarks } from "./server.js";
@@ -15,6 +15,9 @@ const hasNews = (device) => device.synced.length > 0 && !device.is_checked && !d
 function nextStep({ devices, is_judging }) {
   const here = devices.filter((device) => device.link);
   if (!devices.length) return "This study has no device yet. Prepare each with the command sensewalk flash.";
+  if (devices.some((device) => device.session && !device.link && device.jobs.some((job) => job.action === "stop"))) {
+    return "A device is out of reach, and still recording. Plug it in, and press Stop again.";
+  }
   if (devices.some((device) => device.session)) return "Mark what happens. At the end of the walk, press Stop.";
   if (!here.length) return "Switch the devices on, and plug them in.";
   if (here.some(pendingJob)) return "Keep the devices connected while they work.";
@@ -22,7 +25,10 @@ function nextStep({ devices, is_judging }) {
   if (here.some(hasNews)) {
     return is_judging ? "Ask the walker to wait for the verdict." : "See whether the recordings are good. Then press Erase all.";
   }
-  if (here.some((device) => device.is_checked && !faultsOf(device).length)) return "Press Start a walk, with devices that say GO.";
+  const ready = here.filter((device) => device.is_checked && !faultsOf(device).length);
+  const untested = ready.filter((device) => hasFinding(device, "skin contact") && !hasFinding(device, "deep breath"));
+  if (untested.length) return `Do the Deep-breath test on ${untested.map((device) => device.name).join(", ")}. Then press Start a walk.`;
+  if (ready.length) return "Press Start a walk, with devices that say GO.";
   if (here.some((device) => device.is_checked)) return "Do what the cards say, and check again.";
   return "Put the devices on the participant, and press Check all.";
 }
@@ -71,7 +77,7 @@ function show() {
   const fresh = devices.filter(hasNews).flatMap((device) => device.synced);
   const news = recordings.filter((recording) => fresh.includes(recording.session));
   const earlier = recordings.filter((recording) => !news.includes(recording));
-  const isAwaited = state.is_judging && fresh.length > news.length;
+  const isAwaited = state.is_judging && fresh.length > 0;
   byId("news-section").hidden = !news.length && !isAwaited;
   byId("judging").hidden = !isAwaited;
   fillList(byId("news"), news, "recording", (recording) => recording.session, showRecording);

@@ -40,13 +40,15 @@ function markLines(to) {
 export function showWalk(card, { devices, isEveryone }) {
   const part = (selector) => card.querySelector(selector);
   const to = devices.map(({ name, session }) => ({ device: name, session: session.name, participant: session.participant }));
-  const { participant, phase, elapsed_ms } = (devices.find((device) => device.is_live) ?? devices[0]).session;
+  const reached = devices.find((device) => device.is_live) ?? devices.find((device) => device.link);
+  const { participant, phase, elapsed_ms } = (reached ?? devices[0]).session;
+  const isKnown = reached && !isEveryone;
   const who = isEveryone ? "Everyone" : (participant ?? "No ID");
   const names = devices.map((device) => device.name + (device.link ? "" : " (out of reach)")).join(", ");
   card.ariaLabel = who;
   setText(part("h3"), who);
-  setText(part(".about"), isEveryone ? names : `${names} · ${PHASES[phase] ?? phase}`);
-  setText(part(".clock"), isEveryone || !devices.some((device) => device.link) ? "" : clockText(elapsed_ms));
+  setText(part(".about"), isKnown ? `${names} · ${PHASES[phase] ?? phase}` : names);
+  setText(part(".clock"), isKnown ? clockText(elapsed_ms) : "");
 
   fillList(part(".marks"), server.state.field_day.marks, "button", JSON.stringify, (button, { text, kind, title }) => {
     setText(button, title || text);
@@ -75,7 +77,7 @@ export function showRecording(card, recording) {
   const part = (selector) => card.querySelector(selector);
   const { session, participant, faults, good, duration_s } = recording;
   const isPart = server.state.devices.some((device) => device.session?.name === session || device.unsynced.includes(session));
-  const length = duration_s < 120 ? `${Math.round(duration_s)} s` : `${Math.round(duration_s / 60)} min`;
+  const length = duration_s < 120 ? `${Math.round(duration_s)}\u00a0s` : `${Math.round(duration_s / 60)}\u00a0min`;
   card.ariaLabel = `${participant ?? "No ID"}, ${recording.device}`;
   setText(part("h3"), participant ?? "No ID");
   setText(part(".about"), `${recording.device}, ${recording.start}, ${length}`);

@@ -44,6 +44,10 @@ class _Placed:
         return float(self.at(self.part.duration_s))
 
 
+def nothing_recorded(signal: str) -> str:
+    return f"No {signal} was recorded."
+
+
 class SessionLog:
     """Decodes on demand: the device's windows cost no unpacking of samples."""
 
@@ -94,7 +98,7 @@ class SessionLog:
                 "undated_spans_s": [(p.offset_s, p.end_s) for p in self._parts if not p.clock],
                 "sensors": {name: self._sensor_counts(layout) for name, layout in layouts.items()},
             },
-            notes=[f"No {name} was recorded." for name in layouts if name not in streams] + self._notes(),
+            notes=[nothing_recorded(name) for name in layouts if name not in streams] + self._notes(),
         )
 
     def _stream(self, layout: StreamLayout) -> Stream:

@@ -24,7 +24,7 @@ from sensewalk.study.session_pages import pages_showing
 from sensewalk.study.sessions import Session, read_session, survey
 from sensewalk.study.sheets.respelling import look_alike
 from sensewalk.study.sheets.sheet import PERSONAL_SHEETS, RATINGS, SESSIONS, raw_id_of
-from sensewalk.study.stored import IMPORT_RECORD, import_record, write_record
+from sensewalk.study.stored import IMPORT_RECORD, import_record, read_if_whole, write_record
 from sensewalk.study.withdrawal.claims import Claims, claims_of, is_listed
 from sensewalk.study.withdrawal.contested import contested
 from sensewalk.study.withdrawal.forgetting import forget_withdrawn
@@ -296,5 +296,9 @@ def _tidy(study: Study, people: set[str], spared: set[str]) -> None:
             if name not in study.raw_sessions():  # its windows were fetched first
                 shutil.rmtree(study.derived / name, ignore_errors=True)
             piece.unlink()
+    for path in study.console_notes.glob("[!.]*"):
+        note = read_if_whole(path) or {}
+        if note.get("session") in gone or (note.get("participant") or "").casefold() in people:
+            path.unlink(missing_ok=True)
     with study.scratch():
         pass  # empties it of a session that a killed withdrawal had moved there
