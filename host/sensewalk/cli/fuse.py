@@ -77,8 +77,8 @@ def fuse(
     lines += tallied("Windows excluded", fused.excluded)
     for name, counts in missing.items():
         lines += tallied(f"Windows with no {name}", counts)
-    summary = {**vars(fused), "windows": len(windows), "missing": missing}
-    show(summary, "\n".join(lines), as_json=as_json)
+    summary = {name: value for name, value in vars(fused).items() if not name.startswith("_")}
+    show(summary | {"windows": len(windows), "missing": missing}, "\n".join(lines), as_json=as_json)
 
 
 @app.command()
