@@ -176,7 +176,9 @@ def test_a_rating_is_analysed_once_for_each_stretch_with_the_condition_as_a_fact
 def test_a_hot_spot_that_is_high_only_against_the_trend_is_named():
     spots = pd.DataFrame({"x_m": [0, 500], "y_m": 0, "p": [0.001, 0.01], "mean_z": [0.5, -0.3]})
     windows = understand(small_study(1), Question("label"))
-    findings = Findings(windows, None, "", spots=spots.assign(hot=True, excess=0.1, hot_spot=[1, 2]))
+    findings = Findings(
+        windows, None, "", spots=spots.assign(hot=True, excess=0.1, length_m=60, hot_spot=[1, 2])
+    )
     assert "At hot spot 2 it is still below" in on_hot_spots(findings)
 
 

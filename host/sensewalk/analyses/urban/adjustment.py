@@ -61,17 +61,17 @@ class Adjustment:
         self._effort_basis = basis_of(self.for_time.residuals(of_effort))
         self.shared_terms = np.column_stack([in_time, of_effort, *others])
         self.for_all = Projection(design.walks, own, self.shared_terms)
-        self._outcome = outcome
+        self.outcome = outcome
 
     @cached_property
     def adjusted(self) -> Floats:
         """The outcome after removing time and effort."""
-        return self.for_all.residuals(self._outcome)
+        return self.for_all.residuals(self.outcome)
 
     @cached_property
     def by_effort(self) -> Floats:
         """The part of the outcome that effort explains alike in all walks."""
-        return np.asarray(self._effort_basis @ (self._effort_basis.T @ self._outcome))
+        return np.asarray(self._effort_basis @ (self._effort_basis.T @ self.outcome))
 
     def _time_terms(self) -> tuple[Floats, Floats]:
         """The time terms of each walk and of all, in the square root of time, as settling slows down."""

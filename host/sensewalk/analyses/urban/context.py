@@ -31,6 +31,8 @@ def who_when_where(source: pd.DataFrame, window_s: float, notes: list[str]) -> p
     table = table.assign(**_activity(source) | _effort(source))
     if stretch := find_column(source, columns.STRETCH):
         table["stretch"] = source[stretch]
+    if street := find_column(source, ["street_name"]):
+        table["street_name"] = source[street]
     if heading := find_column(source, columns.HEADING):
         table["heading_deg"] = numbers_of(source[heading])
     for key in columns.MATCHED:
@@ -114,6 +116,9 @@ def _positions(source: pd.DataFrame) -> dict[str, Floats]:
     if not (pair := degrees or find_pair(keyed, GRID_COLUMNS)):
         return {}
     x, y = without_lost_fixes(numbers_of(keyed[pair[0]]), numbers_of(keyed[pair[1]]))
+    if degrees and {"matched_lon", "matched_lat"} <= {*keyed}:  # a place on a way is better than a raw fix
+        matched = [numbers_of(keyed[name]) for name in ("matched_lon", "matched_lat")]
+        x, y = np.where(np.isfinite(x + y + matched[0] + matched[1]), matched, [x, y])
     known = np.isfinite(x + y)
     if not known.any():
         return {}

@@ -233,9 +233,8 @@ def _add_spots(findings: Findings, seen: Observations) -> None:
         findings.left_out.append("The map and hot spots: there are no positions.")
         return
     spots = find_spots(seen)
-    shown = windows.table.filter(["x_m", "y_m", "lon", "lat"])  # in the map's frame, if there is a map
-    spots[list(shown)] = shown.loc[spots["window"]].to_numpy()
-    findings.spots = spots.drop(columns="window")
+    shown = windows.table.filter(["x_m", "y_m", "lon", "lat", "street_name"])  # in the map's frame, if any
+    findings.spots = spots.assign(**shown.loc[spots.pop("window")].set_axis(spots.index))
     if not findings.timed:
         findings.left_out.append(
             "The test for hot spots: without times, the effect of a place cannot be separated from "

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from sensewalk.analyses.urban import adjustment, effects, hot_spots, paper, transfer
+from sensewalk.analyses.urban import adjustment, effects, hot_spots, paper, scan, transfer
 from sensewalk.analyses.urban.columns import VIEW
 from sensewalk.analyses.urban.design import PLACE_M
 from sensewalk.analyses.urban.findings import Findings
@@ -122,10 +122,12 @@ def _statistics(findings: Findings) -> list[str]:
         )
     if findings.spots is not None and findings.spots["p"].notna().any():
         sentences.append(
-            f"Those with at least {hot_spots.FEWEST_WALKERS} walkers were tested by the t statistic of "
-            "walkers' mean adjusted outcomes, against its maximum over all spots in "
+            f"Stretches of {_listed(hot_spots.LENGTHS_M)} m along the walked ways were tested where at least "
+            f"{hot_spots.FEWEST_WALKERS} walkers had passed. The statistic was the sum of the walkers' "
+            f"adjusted outcomes there, less {scan.SURROUNDINGS_SHARE:.0%} of that just before and after, "
+            "over its standard deviation. It was compared with its maximum over all stretches in "
             f"{hot_spots.PERMUTATIONS:,} circular shifts of each walk, one-sided at {effects.ALPHA:g}. "
-            "Each significant spot was then added to the adjustment, and the other spots were tested again."
+            "Each significant stretch was then added to the adjustment, and the others were tested again."
         )
     return sentences
 
@@ -171,8 +173,8 @@ def _adjustment(findings: Findings) -> list[str]:
         )
     sentences.append(
         "To allow for this model's errors, each effect's interval and test were widened by "
-        f"{effects.MISFIT:.0%} of the association that effort explains, and {hot_spots.MISFIT:.0%} of the "
-        "root mean square that effort explains was subtracted from each spot before its test."
+        f"{effects.MISFIT:.0%} of the association that effort explains, and {scan.MISFIT:.0%} of the "
+        "root mean square contrast that effort explains beyond chance was subtracted from each stretch."
     )
     return sentences
 

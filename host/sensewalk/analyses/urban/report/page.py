@@ -166,10 +166,13 @@ def _add_places(page: Page, findings: Findings) -> None:
         place = ["lon", "lat"] if "lon" in hot else ["x_m", "y_m"]
         shown = hot[place].map(f"{{:.{5 if 'lon' in hot else 0}f}}".format)
         shown.insert(0, "hot spot", range(1, len(hot) + 1))
+        if "street_name" in hot:
+            shown.insert(1, "street", hot["street_name"])
+        shown["length (m)"] = hot["length_m"].astype(int)
         page.table(
             shown.assign(walkers=hot["walkers"], excess=outcome.scale * hot["excess"], p=hot["p"]),
             f"The excess is what time and effort do not explain, in {outcome.unit}. The p-value is "
-            "corrected for the number of spots tested.",
+            "corrected for the number of stretches tested.",
             name="hot_spots",
             saved=_with_units(hot, outcome, measures),
         )
