@@ -1,11 +1,13 @@
-"""The figures in docs/urban-arousal.md and docs/isovists.md. It takes about ten minutes of one core.
+"""The figures in docs/urban-arousal.md, docs/events.md and docs/isovists.md.
 
+It takes about half an hour of one core.
 Name parts to run only those, such as `false_claims power`, and add outcomes such as `moments` to
 simulate only those.
 """
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from sensewalk.geo.isovists import MEASURES
 from sensewalk.workflows.isovist import isovist
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.walk_studies import OUTCOMES, Form, claims, zurich_tracks
+from support.walk_studies import OUTCOMES, Form, claims, event_claims, zurich_tracks
 
 FIRST_SEED = 20_000  # the method was developed on lower ones
 KINDS = [kind for kind in OUTCOMES if kind in sys.argv[1:]] or list(OUTCOMES)
@@ -43,9 +45,9 @@ def zurich_tables():
         print(name, {key: f"{value:.1%}" for key, value in (scores | result.other_accuracies).items()})
 
 
-def simulated(kind, studies, tracks=None, **options):
+def simulated(kind, studies, tracks=None, judge=claims, **options):
     seeds = range(FIRST_SEED, FIRST_SEED + studies)
-    return pd.DataFrame(claims(kind, Form.drawn(seed, **options), seed, tracks) for seed in seeds)
+    return pd.DataFrame(judge(kind, Form.drawn(seed, **options), seed, tracks) for seed in seeds)
 
 
 def share(found):
@@ -74,11 +76,30 @@ def power():
         print(f"Both planted, {kind}: effect {found[0]}; hot spot {found[1]}", flush=True)
 
 
+def changes():
+    """With the changes of each feature too, which are tested in groups."""
+    tracks = zurich_tracks(data_folder())
+    for kind in ("responses", "heart rate"):
+        results = simulated(kind, 100, tracks, partial(claims, changes=True))
+        print(f"Nothing planted, with changes, {kind}: {share(results['anything'])}", flush=True)
+
+
+def events():
+    tracks = zurich_tracks(data_folder())
+    for kind in ("responses", "heart rate", "conductance level"):
+        null = [simulated(kind, 60, each, event_claims, held_out=each is None) for each in (None, tracks)]
+        print(f"Events, nothing planted, {kind}: {share(pd.concat(null)['anything'])}")
+        results = simulated(kind, 40, None, event_claims, walkers=20, response=1, on_stretch=2)
+        found = [share(results[name]) for name in ("response_found", "stretch_found")]
+        print(f"Events, both planted, {kind}: response {found[0]}; stretch {found[1]}", flush=True)
+
+
 def planning():
-    print(planner(studies=100))
+    print(planner(studies=200).to_string())
+    print(planner(20, effect_points=0, hot_spot_points=0, studies=200).to_string())
 
 
 if __name__ == "__main__":
-    for part in (isovist_errors, zurich_tables, false_claims, power, planning):
+    for part in (isovist_errors, zurich_tables, false_claims, power, changes, events, planning):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

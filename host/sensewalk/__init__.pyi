@@ -6,6 +6,7 @@ from sensewalk.analyses.soundscape.workflow import analyze_soundscape as analyze
 from sensewalk.analyses.state.live_state import estimate_state as estimate_state
 from sensewalk.analyses.state.train_state import train_state as train_state
 from sensewalk.analyses.state.workflow import analyze_state as analyze_state
+from sensewalk.analyses.urban.events.workflow import analyze_events as analyze_events
 from sensewalk.analyses.urban.for_paper.workflow import supplement as supplement
 from sensewalk.analyses.urban.power import power as power
 from sensewalk.analyses.urban.what_if.workflow import what_if as what_if

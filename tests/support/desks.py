@@ -13,11 +13,13 @@ from sensewalk.learning.synthetic_motion import synthetic_recording, synthetic_v
 from sensewalk.measures.circumplex import ATTRIBUTES
 from sensewalk.study.folder import Study
 from sensewalk.workflows import field
+from sensewalk.workflows.example import example
 from sensewalk.workflows.flash import flash
 from sensewalk.workflows.import_files import import_files
 from sensewalk.workflows.init import init
 from sensewalk.workflows.simulate import simulate_backpack, simulate_wearable
 from support import motion, places, state, walks
+from support.city_studies import with_settings
 from support.clocks import Walker
 from support.tables import NOON
 from support.wearables import record, wait_for_recording
@@ -283,6 +285,17 @@ def urban_arousal(desk):
     table.iloc[::6].to_csv("windows.csv", index=False)
 
 
+def events(desk):
+    def check():
+        responses = pd.read_csv("town/reports/events_files/responses.csv")
+        assert responses["p"].notna().any()
+
+    study = init("town")
+    import_files(list(example("example", walkers=6).walkers.values()), study)
+    with_settings(study, 'map = "../example/town.osm"')
+    desk.check = check
+
+
 def wearable(desk):
     plain_walk("walk.csv")
 
@@ -330,6 +343,7 @@ DESKS = {
     "backpack.md": backpack,
     "clocks.md": clocks_page,
     "console.md": lambda _: init("."),
+    "events.md": events,
     "field-day.md": field_day,
     "file-formats.md": file_formats,
     "first-board.md": first_board,

@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, signal, special
 
+from sensewalk.analyses.urban.changes import with_changes
+from sensewalk.analyses.urban.events.findings import find_responses
 from sensewalk.analyses.urban.findings import claims_of
 from sensewalk.analyses.urban.windows import Question, understand
 
 WINDOW_S = 5
 ROUTE_M = 1300
 STRETCHES = 12
+PLANTED_STRETCH = 5
 OUTCOMES = {
     "responses": Question(label="label"),
     "heart rate": Question(outcome="heart_rate_bpm"),
@@ -85,6 +88,9 @@ class Form:
     joined: int = 1  # windows in each row
     effect: float = 0  # of sound level, for each standard deviation; in deviations of the usual noise
     hot_spot: float = 0  # on 60 m of the route; likewise
+    has_events: bool = False  # marks, crossings, a park, jumps in sound, stretches and a condition
+    response: float = 0  # for 15 s after each mark; likewise
+    on_stretch: float = 0  # on PLANTED_STRETCH; likewise
 
     @classmethod
     def drawn(cls, seed, *, held_out=False, **fixed):
@@ -94,10 +100,11 @@ class Form:
         return replace(form, **fixed)
 
 
-def claims(kind, form, seed, tracks=None):
+def claims(kind, form, seed, tracks=None, *, changes=False):
     """What the report would say of one study. Its planted hot spot, if any, is `hot_spot_found`."""
     table, hot_xy_m = walk_study(kind, form, seed, tracks)
-    effects, spots = claims_of(understand(table, OUTCOMES[kind]), permutations=399)
+    windows = understand(table, OUTCOMES[kind])
+    effects, spots = claims_of(with_changes(windows) if changes else windows, permutations=399)
     hot = spots.loc[spots["hot"], ["x_m", "y_m"]].to_numpy()
     off_m = np.linalg.norm(hot - hot_xy_m, axis=1)
     effect = bool(effects["clear"].any() or effects["clear_on_this_route"].any())
@@ -107,6 +114,23 @@ def claims(kind, form, seed, tracks=None):
         "anything": effect or bool(len(hot)),
         "effect_found": bool(effects.set_index("term").loc["sound_level_db", "clear"]),
         "hot_spot_found": bool((off_m < 80).any()),
+    }
+
+
+def event_claims(kind, form, seed, tracks=None):
+    """What the report on events would say of one study."""
+    table, _ = walk_study(kind, replace(form, has_events=True), seed, tracks)
+    if kind == "responses":
+        table["scr_per_min"] = (table.pop("label") == "A") * 60 / WINDOW_S
+    outcome = OUTCOMES[kind].outcome or "scr_per_min"
+    found = find_responses(table, {outcome: understand(table, Question(outcome=outcome, features=()))})
+    events, terms = (each[each["clear"]].iloc[:, 1].tolist() for each in (found.responses, found.comparisons))
+    return {
+        "events": events,
+        "comparisons": terms,
+        "anything": bool(events or terms),
+        "response_found": "a mark" in events,
+        "stretch_found": any(term.startswith(f"stretch: {PLANTED_STRETCH} ") for term in terms),
     }
 
 
@@ -142,6 +166,11 @@ def walk_study(kind, form, seed, tracks=None):
         features = _features(random, [each(path) for each in landscapes], walk, effort, with_effort)
         planted = form.effect * features["sound_level_db"] / features["sound_level_db"].std()
         planted += form.hot_spot * (np.linalg.norm(path - hot_xy_m, axis=1) < 30)
+        if form.has_events:
+            features |= _events(random, walk, features["sound_level_db"], landscapes[-1](path))
+            is_mark = features["event_mark"] != ""
+            planted += form.response * np.convolve(is_mark, np.ones(15 // WINDOW_S))[: len(path)]
+            planted += form.on_stretch * (walk["stretch"] == PLANTED_STRETCH)
         outcome = _outcome(random, kind, form, walk, effort, planted)
         participant = np.full(len(path), f"P{number + 1:02d}")
         tables.append({"participant": participant, **_as_measured(random, form, walk), **features, **outcome})
@@ -252,6 +281,21 @@ def _features(random, landscapes, walk, effort, with_effort):
         features[name] += by_speed * walk["speed"] + by_effort * effort
     features["air_temperature_c"] += 4 * random.lognormal(0, 0.4) * np.exp(-walk["time_s"] / 200)
     return features
+
+
+def _events(random, walk, sound, greenness):
+    """Events go with effort, as they do in a street: people cross after waiting, and mark as they stop."""
+    count, change = len(sound), np.diff((walk["speed"] > 0.5) * 1, prepend=1)
+    is_mark = random.random(count) < np.where(change < 0, 0.3, 0.01)
+    is_loud = random.random(count) < np.where(walk["speed"] > 0.5, 0.01, 0.1)
+    return {
+        "event_mark": np.where(is_mark, "noticed", ""),
+        "way_kind": np.where(np.convolve(change > 0, [1, 1])[:count] > 0, "crossing", "sidewalk"),
+        "in_green": (greenness > 0.3) * 1.0,
+        "sound_level_db": 60 + 3 * sound + 15 * is_loud,
+        "stretch": walk["stretch"],
+        "condition": np.where(walk["stretch"] // 3 % 2, "quiet", "busy"),
+    }
 
 
 def _outcome(random, kind, form, walk, effort, planted):

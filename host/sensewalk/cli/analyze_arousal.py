@@ -148,10 +148,28 @@ def power(
         float,
         typer.Option(
             metavar="POINTS",
-            help="The size of the hot spot: how many percentage points more of the windows are aroused on "
-            "60 m of the route.",
+            help="How many percentage points more of the windows are aroused at the hot spot.",
         ),
     ] = 20,
+    hot_spot_m: Annotated[
+        float, typer.Option(metavar="M", help="The length of the hot spot, in metres.")
+    ] = 60,
+    response: Annotated[
+        float,
+        typer.Option(
+            metavar="POINTS",
+            help="The size of a response to events: how many percentage points more of the windows are "
+            "aroused for 15 s after each.",
+        ),
+    ] = 0,
+    events: Annotated[float, typer.Option(metavar="N", help="The mean number of events in a walk.")] = 6,
+    stretch: Annotated[
+        float,
+        typer.Option(
+            metavar="POINTS",
+            help="How many percentage points more of the windows are aroused on one of ten stretches.",
+        ),
+    ] = 0,
     route_m: Annotated[float, typer.Option(metavar="M", help="The length of the route, in metres.")] = 1300,
     both_ways: Annotated[
         bool,
@@ -165,22 +183,23 @@ def power(
     ] = 200,
     as_json: JsonFlag = False,
 ) -> None:
-    """Estimate statistical power: how often `analyze arousal` finds an effect or hot spot of a given size."""
+    """Estimate statistical power: how often an effect, hot spot, response or stretch of a size is found."""
     table = sw.power(
         walkers or (10, 20, 40),
         effect_points=effect,
         hot_spot_points=hot_spot,
+        hot_spot_m=hot_spot_m,
+        response_points=response,
+        events=events,
+        stretch_points=stretch,
         route_m=route_m,
         both_ways=both_ways,
         aroused_share=aroused,
         studies=studies,
     )
-    planted = [
-        ("planted_effect", "the effect found", effect),
-        ("planted_hot_spot", "the hot spot found", hot_spot),
-    ]
-    shown = [(name, words) for name, words, size in planted if size]
-    shown = shown or [("any_effect", "a false effect"), ("any_hot_spot", "a false hot spot")]
+    sizes = {"effect": effect, "hot_spot": hot_spot, "response": response, "stretch": stretch}
+    shown = [(f"planted_{kind}", f"the {kind.replace('_', ' ')} found") for kind in sizes if sizes[kind]]
+    shown = shown or [(f"any_{kind}", f"a false {kind.replace('_', ' ')}") for kind in sizes]
     lines = [
         f"{row['walkers']} walkers: "
         + ", ".join(f"{words} in {100 * row[name]:.0f} %" for name, words in shown)

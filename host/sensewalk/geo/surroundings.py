@@ -73,6 +73,8 @@ class Surveyor:
             seen, nearby = cover_entered(eyes, edges.near(eyes, VIEW_M), depth_m, NEARBY_M)
             # A ray that leaves the sea without having entered it began on a bridge or a pier.
             inside = are_inside(polygons, xy_m) | (nearby.min(axis=1, initial=0) < -1e-6)
+            if name == "green":
+                columns["in_green"] = np.where(has_cover & on_map, inside, np.nan)
             in_view = (seen * weights).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-300)
             for suffix, share, known in (
                 ("nearby", nearby.mean(axis=1), has_nearby),

@@ -13,6 +13,7 @@ Range = tuple[float, float]
 
 UNBOUNDED = (-math.inf, math.inf)
 REASON = "_reason"  # added to a column's name, it names the column that says why a value is missing
+VS_BASELINE = "_vs_baseline"  # added to a body measure's, it names its difference from the baseline
 ANSWER_ID = "_answer_id"  # added to a self-report's, it names the column that tells its answers apart
 DOUBTFUL = "doubtful_"  # begins the name of a stream that failed the readers' check, and is not analysed
 
@@ -35,6 +36,7 @@ class Averaging(StrEnum):
     COMMONEST = "commonest"  # labels and ratings are never blended
     COUNT = "count"  # events in each second, added up
     FIRST = "first"  # the value at the window's start
+    ANY = "any"  # a brief label, if it occurs in the window at all
     NONE = "none"  # such as a wave, whose mean says nothing
 
 
@@ -135,6 +137,8 @@ class Measures:
     def _guessed(self, column: str) -> Measure:
         if column.endswith(REASON):
             return reason_for(self[column.removesuffix(REASON)])
+        if column.endswith(VS_BASELINE) and column.removesuffix(VS_BASELINE) in self._columns:
+            return _against_baseline(self[column.removesuffix(VS_BASELINE)])
         key = "_".join(re.findall(r"[^\W_]+", column.casefold()))
         known = self.recognised(key)
         kinds = (
@@ -198,6 +202,19 @@ def reason_for(measure: Measure) -> Measure:
         explains=name,
         goes_with=name,
         is_reserved=True,
+    )
+
+
+def _against_baseline(measure: Measure) -> Measure:
+    return Measure(
+        measure.name + VS_BASELINE,
+        f"{measure.title} against the baseline",
+        measure.unit,
+        measure.kind,
+        shareable=measure.shareable,
+        description=f"{measure.name} less its mean in the time that baseline_from names",
+        is_reserved=True,
+        is_uncalibrated=measure.is_uncalibrated,
     )
 
 

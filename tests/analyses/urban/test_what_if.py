@@ -1,6 +1,7 @@
 """The model of place: fitted to walks along a street with parks, saved, and applied to other maps."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -54,7 +55,8 @@ def test_a_plan_changes_its_own_street_alone(study, fitted, cli, tmp_path):
         json.dumps(plan | {"geometry": {"type": "Polygon", "coordinates": [ring]}})
     )
     options = ["--map", study.map_path, "--add", tmp_path / "plan.geojson", "-o", tmp_path / "streets.gpkg"]
-    assert "- Grey Road: up to -8" in cli("what-if", fitted.model, *options).out
+    said = re.search(r"- Grey Road: up to (-[\d.]+)", cli("what-if", fitted.model, *options).out)
+    assert float(said[1]) == pytest.approx(GREEN_BPM, abs=0.5)
     facts, table = pyogrio.read_arrow(tmp_path / "streets.gpkg")
     streets = table.to_pandas().set_index("street_name")[["low", "difference", "high"]]
     assert facts["crs"] == "EPSG:4326"

@@ -191,4 +191,4 @@ def test_all_that_sensewalk_measures_is_on_the_list(tmp_path):
     full, anonymous = (export(None, study, anonymous=each).files for each in (False, True))
     assert [path.name for path in full] == [path.name for path in anonymous]
     everything, listed = (set(pd.read_csv(files[0].with_name("windows.csv"))) for files in (full, anonymous))
-    assert everything - listed == {"time_utc", "device", "wearable"}
+    assert everything - listed == {"time_utc", "device", "wearable", "event_mark"}

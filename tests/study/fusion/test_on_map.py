@@ -42,6 +42,7 @@ def test_windows_have_the_matched_position_beside_the_fix_and_what_was_there(map
     assert row[["match", "way_id", "segment_id", "street_name"]].tolist() == ["way", "2", "2#1", "Long Lane"]
     assert row["segment_along_m"] == pytest.approx(102, abs=3)
     assert windows.loc[[100, 500], "green_nearby"].tolist() == pytest.approx([0, 1])
+    assert windows.loc[[100, 500], "in_green"].tolist() == [0, 1]
     assert windows["trees_nearby"].isna().all()
 
 

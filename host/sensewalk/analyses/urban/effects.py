@@ -24,7 +24,7 @@ LEAST_SHARE_LEFT = 0.1  # of a feature's variance, after time or after effort: a
 LIKE_TIME, LIKE_EFFORT = "cannot be told from time", "cannot be told from effort"
 CONSTANT, TOO_FEW = "does not vary within walks", "too few values"
 BLOCK_S = 120  # a lone walker's time is cut into blocks, which stand in for people
-_FEWEST_PLACES = 8
+FEWEST_PLACES = 8
 _FEWEST_WINDOWS = 10
 
 
@@ -55,7 +55,7 @@ def feature_effects(design: Design, outcome: Floats, features: pd.DataFrame) -> 
         model = Adjustment(part, outcome[used])
         less_time, adjusted = model.for_time.residuals(scaled), model.for_all.residuals(scaled)
         for at, column in enumerate(columns):
-            reason = _obstacle(scaled[:, at], less_time[:, at], adjusted[:, at])
+            reason = obstacle(scaled[:, at], less_time[:, at], adjusted[:, at])
             by_effort = float(scaled[:, at] @ model.by_effort)
             estimate = Estimate() if reason else _slope(part, adjusted[:, at], model.adjusted, by_effort)
             rows[column] = (spreads[at], *estimate, used.sum(), part.walkers)
@@ -66,7 +66,7 @@ def feature_effects(design: Design, outcome: Floats, features: pd.DataFrame) -> 
     return table.assign(untested=untested)
 
 
-def _obstacle(feature: Floats, less_time: Floats, less_effort_too: Floats) -> str:
+def obstacle(feature: Floats, less_time: Floats, less_effort_too: Floats) -> str:
     """What little is left of such a feature is mostly the model's error, and its slope means nothing."""
     whole, after_time, after_both = (np.mean(each**2) for each in (feature, less_time, less_effort_too))
     if not whole:
@@ -159,7 +159,7 @@ def _within(design: Design, treated: Floats, outcome: Floats) -> tuple[Estimate,
     centred = _centred(np.column_stack([treated, outcome]), design.walker)
     less_time = residuals(centred[:, 0], _centred(model.time_terms, design.walker))
     own_treated, own_outcome = residuals(centred, _centred(model.shared_terms, design.walker)).T
-    if reason := _obstacle(centred[:, 0], less_time, own_treated):
+    if reason := obstacle(centred[:, 0], less_time, own_treated):
         return Estimate(), reason
     return _slope(design, own_treated, own_outcome, (less_time - own_treated) @ outcome), ""
 
@@ -197,14 +197,15 @@ def _slope(design: Design, feature: Floats, outcome: Floats, by_effort: float) -
         groupings = [codes_of(design.walk + 1j * (design.elapsed_s // BLOCK_S))]
     else:
         return Estimate(float(feature @ outcome / (feature @ feature)))
-    if design.place is not None and len(np.unique(design.place)) >= _FEWEST_PLACES:
+    if design.place is not None and len(np.unique(design.place)) >= FEWEST_PLACES:
         groupings.append(design.place)
     allowance = MISFIT * abs(by_effort) / float(feature @ feature)
-    effect, low, high, p, _ = np.transpose([_pooled(feature, outcome, each, allowance) for each in groupings])
+    effect, low, high, p, _ = np.transpose([pooled(feature, outcome, each, allowance) for each in groupings])
     return Estimate(effect[0], low.min(), high.max(), p.max(), p[0])
 
 
-def _pooled(feature: Floats, outcome: Floats, groups: Codes, allowance: float) -> Estimate:
+def pooled(feature: Floats, outcome: Floats, groups: Codes, allowance: float) -> Estimate:
+    """The slope through the origin, with its jackknife interval from leaving out each group in turn."""
     weights, products = np.bincount(groups, feature**2), np.bincount(groups, feature * outcome)
     informative = weights > 1e-9 * weights.sum()
     weights, products = weights[informative], products[informative]

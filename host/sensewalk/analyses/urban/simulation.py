@@ -9,17 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import ndimage, signal, stats
 
 from sensewalk.analyses.urban.design import Design
+from sensewalk.analyses.urban.events.findings import find_responses
+from sensewalk.analyses.urban.events.onsets import MARK_COLUMN
+from sensewalk.analyses.urban.events.responses import Spans
 from sensewalk.analyses.urban.findings import claims_of
 from sensewalk.analyses.urban.hot_spots import RADIUS_M
+from sensewalk.analyses.urban.route import Codes
 from sensewalk.analyses.urban.windows import Question, understand
 from sensewalk.recording import Floats
 
 WINDOW_S = 5
 PLANTED_FEATURE = "sound_level_db"
-HOT_SPOT_M = 60
+STRETCHES = 10
+PLANTED_STRETCH = 5
 
 _BETWEEN_PEOPLE = 1.25  # in standard deviations within a person
 _SLOW_SHARE = 0.58  # of the variance within a person
@@ -55,8 +61,12 @@ class Plan:
     both_ways: bool = False
     aroused_share: float = 0.5  # of all windows, roughly
     effect_points: float = 0  # for each standard deviation of sound level
-    hot_spot_points: float = 0  # on HOT_SPOT_M of the route
+    hot_spot_points: float = 0  # on `hot_spot_m` of the route
     settling_s: float = 240  # the time constant of the trend that all walkers share
+    hot_spot_m: float = 60
+    events: float = 6  # in a walk, on average
+    response_points: float = 0  # for the usual span of a response after each event
+    stretch_points: float = 0  # on one of STRETCHES equal parts of the route
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,8 @@ class SimulatedStudy:
     features: pd.DataFrame
     aroused: Floats
     hot_spot_xy_m: Floats
+    is_event: NDArray[np.bool_]
+    stretch: Codes
 
     def table(self) -> pd.DataFrame:
         """As `analyze arousal` reads it."""
@@ -78,6 +90,11 @@ class SimulatedStudy:
             activity=np.where(design.activity, "walking", "standing"),
             label=np.where(self.aroused, "A", "N"),
         )
+
+    def table_with_events(self) -> pd.DataFrame:
+        """As `analyze events` reads it."""
+        marks = {MARK_COLUMN: np.where(self.is_event, "event", "")}
+        return self.table().assign(**marks, stretch=self.stretch, aroused=self.aroused)
 
 
 def simulate(plan: Plan, seed: int) -> SimulatedStudy:
@@ -118,17 +135,25 @@ def simulate(plan: Plan, seed: int) -> SimulatedStudy:
     sound_z = stats.zscore(sound - sound.groupby(walker).transform("mean"))
     level += plan.effect_points / 100 * spread / stats.norm.pdf(usual) * np.asarray(sound_z)
     hot_m = random.uniform(0.1, 0.9) * plan.route_m
-    lift = stats.norm.ppf(plan.aroused_share + plan.hot_spot_points / 100) - usual
-    level += spread * lift * (np.abs(along_m - hot_m) < HOT_SPOT_M / 2)
-
     xy_m = _on_loop(along_m, plan.route_m) + random.normal(0, _GPS_ERROR_M, (len(walker), 2))
+    is_event = random.random(shape) < plan.events / on_route.sum(axis=1, keepdims=True)
+    follows_event = signal.lfilter(np.ones(round(Spans.response_s / WINDOW_S)), [1], is_event) > 0
+    stretch = 1 + (along_m / plan.route_m * STRETCHES).astype(np.intp).clip(max=STRETCHES - 1)
+    for points, where in (
+        (plan.hot_spot_points, np.abs(along_m - hot_m) < plan.hot_spot_m / 2),
+        (plan.response_points, follows_event[on_route]),
+        (plan.stretch_points, stretch == PLANTED_STRETCH),
+    ):
+        level += spread * (stats.norm.ppf(plan.aroused_share + points / 100) - usual) * where
+
     design = Design(walker, walker, elapsed_s, xy_m, walking[on_route].astype(np.intp))
     hot_xy_m = _on_loop(np.array([hot_m]), plan.route_m)[0]
-    return SimulatedStudy(design, pd.DataFrame(features), (level > 0).astype(float), hot_xy_m)
+    aroused = (level > 0).astype(float)
+    return SimulatedStudy(design, pd.DataFrame(features), aroused, hot_xy_m, is_event[on_route], stretch)
 
 
 def claims(plan: Plan, seed: int) -> dict[str, bool]:
-    """What the report's tests say of one simulated study."""
+    """What the tests of `analyze arousal` and `analyze events` say of one simulated study."""
     study = simulate(plan, seed)
     effects, spots = claims_of(understand(study.table(), Question("label")), _PERMUTATIONS)
     planted = effects[effects["term"] == PLANTED_FEATURE].iloc[0]
@@ -137,7 +162,24 @@ def claims(plan: Plan, seed: int) -> dict[str, bool]:
         "any_effect": bool(effects["clear"].any()),
         "any_hot_spot": bool(len(off_m)),
         "planted_effect": bool(planted["clear"] and planted["effect"] * plan.effect_points > 0),
-        "planted_hot_spot": bool(plan.hot_spot_points > 0 and np.any(off_m <= HOT_SPOT_M / 2 + RADIUS_M)),
+        "planted_hot_spot": bool(plan.hot_spot_points and np.any(off_m <= plan.hot_spot_m / 2 + RADIUS_M)),
+        **_event_claims(plan, study),
+    }
+
+
+def _event_claims(plan: Plan, study: SimulatedStudy) -> dict[str, bool]:
+    table = study.table_with_events()
+    found = find_responses(
+        table, {"aroused": understand(table, Question(outcome="aroused", features=()))}, ["mark"]
+    )
+    responses = found.responses[found.responses["clear"]]
+    stretches = found.comparisons[found.comparisons["clear"]]
+    planted = stretches[stretches["term"].str.startswith(f"stretch: {PLANTED_STRETCH} ")]
+    return {
+        "any_response": bool(len(responses)),
+        "any_stretch": bool(len(stretches)),
+        "planted_response": bool((responses["effect"] * plan.response_points > 0).any()),
+        "planted_stretch": bool((planted["effect"] * plan.stretch_points > 0).any()),
     }
 
 

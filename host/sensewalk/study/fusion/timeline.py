@@ -17,6 +17,7 @@ from sensewalk.signals.eda import EdaAnalysis
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import checkpoints, route, self_reports, typed
 from sensewalk.study.fusion.alignment import Source, load_source, overlay
+from sensewalk.study.fusion.baseline import marked_baseline
 from sensewalk.study.fusion.checkpoints import Visit
 from sensewalk.study.fusion.computed import computations
 from sensewalk.study.fusion.computed.motion import with_rides
@@ -68,6 +69,7 @@ class Timeline:
     # For each column of `seconds`, `covariates` or the visits that people typed, its heading or kind.
     typed: dict[str, str] = field(default_factory=dict)
     self_reports: SelfReports | None = None  # those of this walk, if the study has any
+    baseline: "Timeline | None" = None  # the marked one, which may lie before the route begins
 
     def __len__(self) -> int:
         return len(self.seconds["excluded"])
@@ -109,7 +111,14 @@ def load_timelines(
         sources = [with_places(source, places.get(source.session.id)) for source in sources]
         sources = [with_level(source, levels.get(source.session.id)) for source in sources]
         answers, unclear = _answers_of(walk, sheets, routes[walk.participant], everything[walk.participant])
-        timeline = _timeline(study, walk, sources, sheets, answers, names)
+        leading = sources[: len(walk.leading)]
+        first_second = min(source.first_second for source in leading)
+        span = first_second, max(source.first_second + source.count for source in leading) - first_second
+        timeline = _timeline(study, walk, span, sources, sheets, answers, names)
+        if baseline := marked_baseline(sources):
+            timeline = replace(
+                timeline, baseline=_timeline(study, walk, baseline, sources, sheets, [], names)
+            )
         if len(reports):
             own = reports.take(reported_on.index[reported_on == walk.id])
             timeline = _with_self_reports(study, timeline, own, names)
@@ -131,11 +140,15 @@ def _names(jobs: Iterable[Job], places: Iterable[MapJob], sheets: Sheets) -> Nam
 
 
 def _timeline(
-    study: Study, walk: Walk, sources: list[Source], sheets: Sheets, answers: list[Answers], names: Names
+    study: Study,
+    walk: Walk,
+    span: tuple[int, int],
+    sources: list[Source],
+    sheets: Sheets,
+    answers: list[Answers],
+    names: Names,
 ) -> Timeline:
-    leading = sources[: len(walk.leading)]
-    first_second = min(source.first_second for source in leading)
-    count = max(source.first_second + source.count for source in leading) - first_second
+    first_second, count = span
     seconds = overlay(sources, first_second, count)
     marks = [
         replace(mark, time_s=mark.time_s + source.first_second - first_second)
@@ -144,6 +157,7 @@ def _timeline(
     ]
     marks.sort(key=lambda mark: mark.time_s)
     labels = typed.labels_by_kind(marks, count)
+    seconds |= typed.event_marks(marks, count)
     stopped = _add_route(study, seconds, labels, count)
     environment = [name for source in sources for name in source.environment]
     for compute in computations("from_walk"):

@@ -52,6 +52,15 @@ def labels_by_kind(marks: Iterable[Mark], count: int) -> Seconds:
     return _held([m for m in marks if m.kind not in (EVENT, CHECKPOINT) and not is_rating(m)], count)
 
 
+def event_marks(marks: Iterable[Mark], count: int) -> Seconds:
+    """The text of each event, in its second. There is no column if nothing was marked."""
+    column = texts(count)
+    for mark in marks:
+        if mark.kind == EVENT and 0 <= mark.time_s < count:
+            column[int(mark.time_s)] = mark.text or EVENT
+    return {"event_mark": column} if (column != "").any() else {}
+
+
 def is_rating(mark: Mark) -> bool:
     return mark.kind.startswith(RATING)
 

@@ -18,6 +18,7 @@ from sensewalk.measures.measure import REASON
 from sensewalk.recording import Floats
 from sensewalk.signals.eda.analysis import USABLE_SHARE
 from sensewalk.signals.eda.quality import GOOD
+from sensewalk.study.fusion.baseline import against_baseline
 from sensewalk.study.fusion.checkpoints import VISIT_AHEAD, Visit
 from sensewalk.study.fusion.faults import Texts
 from sensewalk.study.fusion.names import CORRECTED_BY_MARKS, MEASURED
@@ -155,6 +156,8 @@ def _cut(
             columns[name] = values
     columns["quality"] = _quality(columns, bool(np.isfinite(seconds["lon"]).any()))
     columns |= answers
+    of_baseline = _cut(timeline.baseline, window_s, 0, keep_excluded=True) if timeline.baseline else None
+    columns |= against_baseline(columns, of_baseline, timeline.measures)
     columns.setdefault("device", columns.get("wearable", texts(count)))
     for name, value in timeline.covariates.items():
         # What is known of the walk counts for more than what is known of the walker.
@@ -170,7 +173,7 @@ def summarised(measure: Measure, seconds: Seconds, edges_s: Floats) -> Columns:
     if measure.averaging == Averaging.FIRST:
         return {name: _first(values, edges_s)}
     if is_text(values):
-        return {name: _commonest(values, edges_s)}
+        return {name: _commonest(values, edges_s, besides="" if measure.averaging == Averaging.ANY else None)}
     if measure.averaging == Averaging.COMMONEST:
         return {name: _commonest_number(values, edges_s)}
     return _mean(measure, values, seconds.get(name + REASON), edges_s)
