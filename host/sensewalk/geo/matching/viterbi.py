@@ -85,8 +85,14 @@ def _no_paths() -> _Paths:
 
 
 @compiled
-def _find_paths(arcs: Arcs, start: int, steps: Steps, step: int, paths: _Paths) -> int:
-    """Fill in the paths that one step may take, and return their count."""
+def _spare_cost(was: _Move) -> float:
+    """What walking on from there may cost, and still lie in the beam."""
+    return _BEAM - was.cost - _STOP_OR_START_COST * (was.state & 1)
+
+
+@compiled
+def _find_paths(arcs: Arcs, start: int, steps: Steps, step: int, spare_cost: float, paths: _Paths) -> int:
+    """Fill in the paths that one step may take for under `spare_cost`, and return their count."""
     last_arc, parent, length_m, turning_cost = paths
     to_go_m = steps.to_go_m[steps.goal[step]]
     longest_m = steps.pace_m[step] * (1 + 2.5 * _PACE_SPREAD) + LONGEST_ARC_M
@@ -105,7 +111,8 @@ def _find_paths(arcs: Arcs, start: int, steps: Steps, step: int, paths: _Paths) 
                 length_m[count] = length_m[path] + arcs.length_m[arc]
                 choice_cost = min(_LONGER_CHOICE_COST_PER_M * (to_go_m[arc] - shortest_m), _MOST_CHOICE_COST)
                 turning_cost[count] = turning_cost[path] + _RIGHT_ANGLE_COST * arcs.turn[at] + choice_cost
-                count += 1
+                if turning_cost[count] < spare_cost:
+                    count += 1
         path += 1
     return count
 
@@ -125,7 +132,7 @@ def _add_moves_along(
 
     pace_spread_m = _PACE_SPREAD * pace_m
     pace_weight = change_m**2 / (change_m**2 + pace_spread_m**2)
-    for path in range(_find_paths(arcs, arc, steps, step, paths)):
+    for path in range(_find_paths(arcs, arc, steps, step, _spare_cost(was), paths)):
         arc, to_end_m = paths.last_arc[path], was.short_m + paths.length_m[path]
         # The likeliest point on the arc lies between where the pace and the fix put the walker.
         short_m = pace_weight * (to_end_m - pace_m)
@@ -190,13 +197,14 @@ def likeliest_route(arcs: Arcs, cost_per_m: Floats, steps: Steps) -> tuple[Indic
     """
     route, paths = [OFF_WAY][:0], _no_paths()
     ends_at, short_m = np.empty(len(steps.fix_m), np.intp), np.empty(len(steps.fix_m))
-    for step, move in enumerate(_search(arcs, cost_per_m, steps)[::-1]):
+    moves = _search(arcs, cost_per_m, steps)[::-1]
+    for step, move in enumerate(moves):
         if move.state == 2 * len(arcs.line):
             route.append(OFF_WAY)
         elif step == 0 or route[-1] == OFF_WAY:
             route.append(move.state >> 1)
         else:
-            _find_paths(arcs, route[-1], steps, step, paths)
+            _find_paths(arcs, route[-1], steps, step, _spare_cost(moves[step - 1]), paths)
             path, at = move.path, len(route)
             while path > 0:
                 route.insert(at, paths.last_arc[path])
