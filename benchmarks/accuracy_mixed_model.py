@@ -22,6 +22,7 @@ from statsmodels.formula.api import mixedlm
 from sensewalk.analyses.urban.for_paper.estimates import Analysis, segment_estimates
 from sensewalk.analyses.urban.for_paper.model_table import model_table
 from sensewalk.analyses.urban.for_paper.recipes import mixed_model
+from sensewalk.analyses.urban.windows import understand
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.walk_studies import OUTCOMES, Form, walk_study
@@ -30,7 +31,7 @@ FEATURES = ["area_m2", "sound_level_db", "illuminance_lx", "dust_ugm3", "humidit
 # What is planted, and the share of the studies that are run for it.
 CASES = {
     "nothing": ({}, 1),
-    "a hot spot that no feature explains": ({"hot_spot": 2}, 0.5),
+    "a hot spot that no feature explains": ({"hot_spot": 2}, 1),
     "an effect of 0.2 SD": ({"effect": 0.2, "walkers": 20}, 0.25),
 }
 
@@ -67,7 +68,7 @@ def measure(planted, seeds):
         kind = list(OUTCOMES)[seed % len(OUTCOMES)]
         feature = "sound_level_db" if "effect" in planted else FEATURES[seed % len(FEATURES)]
         table = walk_study(kind, Form.drawn(seed, **planted), seed)[0]
-        analysis = Analysis.of(table, replace(OUTCOMES[kind], features=[feature]))
+        analysis = Analysis.of(understand(table, replace(OUTCOMES[kind], features=[feature])))
         rows = model_table(analysis.windows, analysis.seen)[0]
         if len(rows):
             tables.append(rows.assign(feature=f"study {seed}"))
@@ -84,6 +85,6 @@ def measure(planted, seeds):
 
 
 if __name__ == "__main__":
-    count, first = [*map(int, sys.argv[1:]), *(300, 1000)[len(sys.argv) - 1 :]]
+    count, first = [*map(int, sys.argv[1:]), *(180, 2000)[len(sys.argv) - 1 :]]
     for case, (planted, share) in CASES.items():
         print(f"With {case}. {measure(planted, range(first, first + round(count * share)))}", flush=True)

@@ -1,5 +1,6 @@
 """For each page of the manual, the files, devices and Python names that its examples take for granted."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -19,8 +20,9 @@ from sensewalk.workflows.import_files import import_files
 from sensewalk.workflows.init import init
 from sensewalk.workflows.simulate import simulate_backpack, simulate_wearable
 from support import motion, places, state, walks
-from support.city_studies import with_settings
+from support.city_studies import town_study, with_settings, write_town
 from support.clocks import Walker
+from support.maps import FRAME
 from support.tables import NOON
 from support.wearables import record, wait_for_recording
 
@@ -296,6 +298,16 @@ def events(desk):
     desk.check = check
 
 
+def town(desk):
+    """A study with a map, and a plan for a park along Grey Road."""
+    os.chdir(town_study(Path.cwd()).folder)
+    park = FRAME.to_degrees(np.array([[-60, 340], [260, 340], [260, 460], [-60, 460], [-60, 340]])).tolist()
+    shape = {"type": "Polygon", "coordinates": [park]}
+    plan = {"type": "Feature", "properties": {"kind": "park"}, "geometry": shape}
+    Path("plan.geojson").write_text(json.dumps(plan))
+    write_town(Path("other-town.osm"))
+
+
 def wearable(desk):
     plain_walk("walk.csv")
 
@@ -362,9 +374,11 @@ DESKS = {
     "state.md": state_page,
     "streets.md": streets,
     "study.md": study_page,
+    "supplement.md": town,
     "timeline.md": timeline,
     "tutorial-devices.md": tutorial_devices,
     "tutorial-files.md": tutorial_files,
     "urban-arousal.md": urban_arousal,
     "wearable.md": wearable,
+    "what-if.md": town,
 }

@@ -15,6 +15,8 @@ import shapely
 
 import sensewalk as sw
 from sensewalk.analyses.urban.for_paper import workflow
+from sensewalk.analyses.urban.for_paper.estimates import Analysis
+from sensewalk.analyses.urban.windows import understand
 from sensewalk.errors import InputError, StudyError
 from sensewalk.study.folder import Study
 from sensewalk.study.privacy import in_privacy_zone
@@ -23,6 +25,7 @@ from support.city_studies import GREEN_BPM, SPEED_MS, with_settings
 from support.maps import FRAME
 from support.studies import share, write_sheet
 from support.tables import NOON, typed
+from support.walk_studies import OUTCOMES, Form, walk_study
 
 HEART = "heart_rate_bpm"
 LAYERS = ["windows", "routes", "segments", "hot_spots", "self_reports"]
@@ -124,7 +127,7 @@ def test_exclusions_say_who_and_why(full):
     assert rows["session", "P7"] == "excluded by the team: had a migraine"
     assert rows["participant", "P7"] == "all sessions were left out"
     assert rows["participant", "P9"] == "no recording"
-    assert len(rows["position of windows"]) == 6
+    assert len(rows["windows without position"]) == 6
 
 
 def test_the_dictionary_explains_every_column(full):
@@ -157,6 +160,28 @@ def test_an_anonymous_supplement_has_no_ids_typed_text_or_lonely_places(study, f
     assert one == pytest.approx(other)
 
 
+def test_an_anonymous_model_table_does_not_describe_the_hidden_places(full, anonymous):
+    one, other = (
+        pd.read_csv(each.folder / "model_table.csv").groupby("feature").size() for each in (full, anonymous)
+    )
+    assert other["green_nearby"] < one["green_nearby"] and other["sound_level_db"] == one["sound_level_db"]
+
+
+def test_a_hot_spot_is_not_put_at_a_hidden_place():
+    table, hot_xy_m = walk_study("heart rate", Form(hot_spot=5, both_ways=True), 0)
+    is_hidden = np.linalg.norm(table[["x", "y"]] - hot_xy_m, axis=1) < 60
+    table[["lon", "lat"]] = FRAME.to_degrees(table[["x", "y"]].to_numpy())
+    table = table.drop(columns=["x", "y"])
+    analysis = Analysis.of(understand(table, OUTCOMES["heart rate"]))
+    off_m = [
+        np.linalg.norm(
+            FRAME.to_metres(*analysis.hot_spots(shown)[["lon", "lat"]][:1].to_numpy().T) - hot_xy_m
+        )
+        for shown in (table, table[~is_hidden])
+    ]
+    assert off_m[0] < 45 and 59 < off_m[1] < 70
+
+
 def test_the_methods_tell_only_of_what_was_run(full):
     for said in ("6 walks by 6 participants", "hidden Markov", "town.osm", "OpenStreetMap", "privacy zones"):
         assert said in full.methods
@@ -164,6 +189,7 @@ def test_the_methods_tell_only_of_what_was_run(full):
         assert unsaid not in full.methods
 
 
+@pytest.mark.slow
 def test_a_study_with_checkpoints_skin_conductance_and_no_map(cli, tmp_path):
     study = sw.init(tmp_path / "study")
     walks.add(study, walks.wearable_table([90, 130, 250]))
@@ -184,6 +210,9 @@ def test_a_study_with_checkpoints_skin_conductance_and_no_map(cli, tmp_path):
     assert "segments" not in result["layers"] and "no street segments" in result["notes"][-1]
     assert "Benedek M" in result["methods"] and "Markov" not in result["methods"]
     assert not (tmp_path / "out/mixed_model.py").exists()
+    alone = sw.supplement(study, anonymous=True)
+    assert alone.by_stretch.empty and not alone.layers and alone.by_participant["responses"].tolist() == [3]
+    assert pd.read_csv(alone.folder / "windows.csv")[["lon", "checkpoint", "stretch"]].isna().all(axis=None)
     assert "Do not fit a plain" in cli("export", "--study", study.folder, "-o", tmp_path / "plain").out
     assert "Do not fit a plain" in (tmp_path / "plain/README.txt").read_text()
 

@@ -55,8 +55,9 @@ def test_a_plan_changes_its_own_street_alone(study, fitted, cli, tmp_path):
         json.dumps(plan | {"geometry": {"type": "Polygon", "coordinates": [ring]}})
     )
     options = ["--map", study.map_path, "--add", tmp_path / "plan.geojson", "-o", tmp_path / "streets.gpkg"]
-    said = re.search(r"- Grey Road: up to (-[\d.]+)", cli("what-if", fitted.model, *options).out)
-    assert float(said[1]) == pytest.approx(GREEN_BPM, abs=0.5)
+    said = cli("what-if", fitted.model, *options).out
+    assert float(re.search(r"- Grey Road: up to (-[\d.]+)", said)[1]) == pytest.approx(GREEN_BPM, abs=0.5)
+    assert "adds: open area (1), green (1)." in said
     facts, table = pyogrio.read_arrow(tmp_path / "streets.gpkg")
     streets = table.to_pandas().set_index("street_name")[["low", "difference", "high"]]
     assert facts["crs"] == "EPSG:4326"

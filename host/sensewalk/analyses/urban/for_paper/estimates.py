@@ -1,17 +1,21 @@
 """The outcome on each street segment, and the hot spots, after the adjustment for time and effort."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.spatial import KDTree
 
 from sensewalk.analyses.urban.adjustment import Adjustment
+from sensewalk.analyses.urban.columns import VIEW
 from sensewalk.analyses.urban.effects import CONFIDENCE, MISFIT
 from sensewalk.analyses.urban.hot_spots import FEWEST_WALKERS, find_spots, group_hot_spots
 from sensewalk.analyses.urban.observations import Observations, observations_of
 from sensewalk.analyses.urban.windows import Windows
+from sensewalk.geo.places import local_metres
 
 SEGMENT_COLUMNS = {
     "segment_id": ("", "The part of a way between two junctions"),
@@ -54,6 +58,14 @@ class Analysis:
         """For each row of `windows.table`, its label in the table that was analysed."""
         return self.windows.timeline.index[self.windows.timeline["kept"]]
 
+    def as_shown(self, shown: pd.DataFrame) -> "Analysis":
+        """Without what the map says where `shown` hides the position, since that would tell the place."""
+        features, measures = self.windows.features.copy(), self.windows.measures
+        bases = {name: re.sub("_change(_size)?$", "", name) for name in map(str, features)}
+        telling = [name for name, base in bases.items() if base in VIEW or measures[base].reveals_position]
+        features.loc[shown.loc[self.source_rows, "lon"].isna().to_numpy(), telling] = np.nan
+        return Analysis.of(replace(self.windows, features=features))
+
     def by_window(self) -> pd.DataFrame:
         """`outcome`, `adjusted` and `by_effort`, for the source's usable rows."""
         model = Adjustment(self.seen.design, self.seen.outcome)
@@ -69,12 +81,14 @@ class Analysis:
             return None
         return find_spots(self.seen)
 
-    def hot_spots(self, source: pd.DataFrame) -> pd.DataFrame:
-        """Each with the position and the street that `source` has for the window in its middle."""
+    def hot_spots(self, shown: pd.DataFrame) -> pd.DataFrame:
+        """Each with the position and street of the nearest window that has a position in `shown`."""
         if self.spots is None:
             return pd.DataFrame(columns=["hot_spot", "lon", "lat"])
         found = group_hot_spots(self.spots).reset_index(drop=True)
-        at = source.loc[self.source_rows[found["window"]]].reset_index(drop=True)
+        middles, placed = self.windows.table.iloc[found["window"]], shown.dropna(subset=["lon", "lat"])
+        xy_m = local_metres(*np.vstack([each[["lon", "lat"]] for each in (middles, placed)]).astype(float).T)
+        at = placed.iloc[KDTree(xy_m[len(found) :]).query(xy_m[: len(found)])[1]].reset_index(drop=True)
         at = at.reindex(columns=["lon", "lat", "matched_lon", "matched_lat", "street_name"])
         position = {name: at[f"matched_{name}"].fillna(at[name]) for name in ("lon", "lat")}
         return found.assign(street_name=at["street_name"].astype("str"), **position).filter(HOT_SPOT_COLUMNS)

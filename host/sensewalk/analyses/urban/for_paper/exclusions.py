@@ -16,7 +16,7 @@ from sensewalk.study.sessions import Session, list_sessions
 from sensewalk.study.sheets.sheet import PARTICIPANTS
 
 COLUMNS = {
-    "what": ("", "What was left out: a participant, a session, windows, one measure of them, or a feature"),
+    "what": ("", "A participant, a session, windows, windows without one measure, a feature, or segments"),
     "participant": ("", "Whose it is; empty where the row is of everyone, or of people who withdrew"),
     "session": ("", "The session, where a whole one was left out"),
     "reason": ("", "Why it was left out"),
@@ -101,7 +101,7 @@ def of_windows(walks: Walks, analysed: Windows | None) -> Iterator[Exclusion]:
     omissions = analysed.omissions[analysed.omissions["what"] != WHOLE_WINDOW]
     omissions = omissions.replace({"what": {LABEL: OUTCOME, "place": "position"}})
     is_personal = omissions["what"].isin([OUTCOME, "position"])
-    omissions = omissions.assign(what=omissions["what"] + " of windows")
+    omissions = omissions.assign(what="windows without " + omissions["what"].astype(str))
     yield from _counted(omissions[is_personal])
     yield from _counted(omissions[~is_personal].assign(participant=None))
 

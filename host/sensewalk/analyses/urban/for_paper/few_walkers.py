@@ -30,14 +30,21 @@ def without_rare_places(walks: Walks, measures: Measures) -> Walks:
         telling += [str(name) for name in table if measures[str(name)].goes_with in telling]
         is_rare = on_rare_segment | _is_lonely(table, walks.seconds)
         table.loc[is_rare, table.columns.intersection(telling)] = np.nan
+    for name in windows.columns.intersection(["checkpoint", "stretch"]):
+        passed = windows.groupby(name)["participant"].transform("nunique")
+        windows[name] = windows[name].mask(passed < FEWEST_WALKERS)
     if len(reports):
-        reports.loc[_is_lonely(reports, walks.seconds), [*_POSITION, "located_by"]] = np.nan
+        telling = reports.columns.intersection([*_POSITION, "located_by", "place"]).tolist()
+        visited = pd.concat([each[["participant", *_POSITION]] for each in (walks.seconds, reports)])
+        reports.loc[_is_lonely(reports, visited), telling] = np.nan
     return replace(walks, windows=windows, seconds=seconds, self_reports=reports)
 
 
-def _is_lonely(table: pd.DataFrame, seconds: pd.DataFrame) -> NDArray[np.bool_]:
+def _is_lonely(table: pd.DataFrame, visited: pd.DataFrame) -> NDArray[np.bool_]:
     """Which rows have a position that too few people came near."""
-    placed, passed = table["lon"].notna().to_numpy(), seconds.dropna(subset=["lon", "participant"])
+    placed, passed = table["lon"].notna().to_numpy(), visited.dropna(subset=["lon", "participant"])
+    if not placed.any():
+        return np.zeros(len(table), bool)
     xy_m = local_metres(*np.vstack([table.loc[placed, _POSITION], passed[_POSITION]]).astype(float).T)
     asked_m, passed_m = np.split(xy_m, [placed.sum()])
     walkers = np.zeros(len(asked_m), int)

@@ -71,10 +71,7 @@ def _recordings(study: Study, sharing: Sharing, walks: Walks) -> Iterator[str]:
     )
     by_kind: dict[str, list[Session]] = defaultdict(list)
     for session in walks.sessions:
-        raw = session.raw
-        by_kind[
-            f"files in the {raw.format} format" if raw.kind == "imported" else f"sensewalk's {raw.kind}"
-        ].append(session)
+        by_kind[_origin(session)].append(session)
     for kind, sessions in sorted(by_kind.items()):
         yield f"{counted(len(sessions), 'recording')} came from {kind}{_devices(sessions, study, sharing)}."
     if moved := sum(bool(each.clock_offset_s or each.clock_drift_ppm) for each in walks.sessions):
@@ -91,6 +88,13 @@ def _recordings(study: Study, sharing: Sharing, walks: Walks) -> Iterator[str]:
         yield f"Windows were excluded for these reasons: {', '.join(reasons)}."
     if len(reports := walks.self_reports):
         yield f"Participants made {counted(len(reports), 'self-report')}."
+
+
+def _origin(session: Session) -> str:
+    raw = session.raw
+    if raw.kind != "imported":
+        return f"sensewalk's {raw.kind}"
+    return "plain tables" if raw.format == "table" else f"files in the {raw.format} format"
 
 
 def _devices(sessions: list[Session], study: Study, sharing: Sharing) -> str:
@@ -175,7 +179,8 @@ def _places(study: Study, sharing: Sharing, walks: Walks, view: Surroundings | N
     if sharing.anonymous:
         yield (
             f"The shared files omit the segments that fewer than {FEWEST_WALKERS} people walked, and the "
-            f"positions that fewer came within {NEAR_M} m of. The estimates and totals include them."
+            f"positions that fewer came within {NEAR_M} m of. The totals, segments and hot spots were "
+            "computed before that."
         )
 
 

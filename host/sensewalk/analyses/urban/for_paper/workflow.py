@@ -146,6 +146,8 @@ def _write_all(
     totals = summaries.summaries(walks, shown.windows)
     for name, table in totals.items():
         tables.add_table(name, table, summaries.COLUMNS)
+    if sharing.anonymous and walks.has("lon") and not shown.has("lon"):
+        notes.append(f"There are no maps: no place had {FEWEST_WALKERS} walkers, so all are hidden.")
     if "by_stretch" not in totals:
         notes.append("There is no table by stretch: that needs checkpoints, or a map with street names.")
 
@@ -154,7 +156,8 @@ def _write_all(
         notes.append("Nothing was estimated: no walk has usable skin conductance. Name an `outcome=`.")
     else:
         with progress_row("Making the table for the mixed model"):
-            rows, untested = model_table.model_table(analysis.windows, analysis.seen)
+            modelled = analysis.as_shown(shown.windows) if sharing.anonymous else analysis
+            rows, untested = model_table.model_table(modelled.windows, modelled.seen)
         left_out += [Exclusion(f"{name} in the mixed model", reason) for name, reason in untested.items()]
         if has_recipes := bool(len(rows)):
             tables.add_table("model_table", rows, model_table.COLUMNS)
@@ -231,7 +234,7 @@ def _layers(
         segments = segments[segments.index.isin(shown.seconds["segment_id"].unique())]
         yield segment_layer(study, city, segments), estimates.SEGMENT_COLUMNS
     if analysis and shown.has("lon"):
-        yield Layer.of_points("hot_spots", analysis.hot_spots(walks.windows)), estimates.HOT_SPOT_COLUMNS
+        yield Layer.of_points("hot_spots", analysis.hot_spots(shown.windows)), estimates.HOT_SPOT_COLUMNS
     if shown.self_reports["lon"].notna().any():
         yield Layer.of_points("self_reports", shown.self_reports), walks.report_meanings
 

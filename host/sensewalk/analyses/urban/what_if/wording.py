@@ -1,8 +1,11 @@
 """What a model and its streets show, in sentences."""
 
+from collections import Counter
+
 import pandas as pd
 
 from sensewalk.analyses.urban.what_if.model import PlaceModel, Score
+from sensewalk.geo.city_map import CityMap
 from sensewalk.support.words import counted
 
 _MOST_STREETS = 3
@@ -23,6 +26,13 @@ def _on_score(score: Score, what: str) -> str:
         f"effort alone: its gain is {100 * score.gain:.2f} % of their squared error (95 % interval "
         f"{100 * score.low:.2f} to {100 * score.high:.2f})."
     )
+
+
+def on_plan(plan: CityMap) -> str:
+    """A park that has no `kind` is taken for a building, which its author must be able to see."""
+    counts = Counter(str(each.theme) for each in plan.features) + Counter(building=len(plan.buildings))
+    kinds = ", ".join(f"{kind} ({count:,})" for kind, count in counts.items())
+    return f"Going by its attributes, the plan adds: {kinds or 'nothing'}."
 
 
 def on_streets(model: PlaceModel, streets: pd.DataFrame, *, is_change: bool) -> list[str]:

@@ -184,7 +184,8 @@ def _applied(
         return WhatIf(False, conclusions, model.unit, *scores)
     after = None if maps.changed is None else in_frame_of(city, _read(maps.changed, walked))
     if maps.plan is not None:
-        after = with_plan(after or city, _read(maps.plan))
+        after = with_plan(after or city, plan := _read(maps.plan))
+        conclusions.append(wording.on_plan(plan))
     with progress_row("Predicting each street"):
         segments = open_segments(after or city, None if walked is None else city.frame.to_metres(*walked.T))
         streets = street_differences(model, segments, city, after)

@@ -10,11 +10,19 @@
 
 methods <- paste(
   "For each feature, a linear mixed model was fitted by REML to the adjusted means of each walk at each",
-  "place (lme4), with a random slope by walker and a crossed random intercept by place. The t test",
-  "had one degree of freedom fewer than the walkers or the places, whichever were fewer. Intervals and",
-  "tests were widened by an allowance for errors in the adjustment for effort, and p values were",
-  "corrected by Holm's method."
+  "place (lme4), with a random slope by walker and a crossed random intercept by place. The standard error",
+  "was the larger of the model's and a jackknife's by place. The t test had one degree of freedom fewer",
+  "than the walkers or the places, whichever were fewer. Intervals and tests were widened by an allowance",
+  "for errors in the adjustment for effort, and p values were corrected by Holm's method."
 )
+
+# From leaving out each place in turn. The model alone is misled by one place that is unlike the rest.
+jackknife_error <- function(rows) {
+  products <- tapply(rows$value * rows$outcome, rows$place, sum)
+  squares <- tapply(rows$value^2, rows$place, sum)
+  slopes <- (sum(products) - products) / (sum(squares) - squares)
+  sqrt((length(slopes) - 1) * mean((slopes - mean(slopes))^2))
+}
 
 # The change in the outcome for one standard deviation of the feature, with its 95 % interval.
 fit <- function(rows) {
@@ -25,7 +33,7 @@ fit <- function(rows) {
   )
   slope <- coef(summary(model))["value", ]
   effect <- slope[["Estimate"]]
-  error <- slope[["Std. Error"]]
+  error <- max(slope[["Std. Error"]], jackknife_error(rows))
   allowance <- rows$allowance[1]
   freedom <- min(length(unique(rows$participant)), length(unique(rows$place))) - 1
   margin <- qt(0.975, freedom) * error + allowance

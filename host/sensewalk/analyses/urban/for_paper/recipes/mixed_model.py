@@ -16,15 +16,21 @@ import pandas as pd
 from scipy import stats
 from statsmodels.formula.api import mixedlm
 from statsmodels.stats.multitest import multipletests
-from statsmodels.tools.sm_exceptions import ConvergenceWarning
 
 METHODS = (
     "For each feature, a linear mixed model was fitted by REML to the adjusted means of each walk at each "
-    "place (statsmodels), with a random slope by walker and a crossed random intercept by place. The t test "
-    "had one degree of freedom fewer than the walkers or the places, whichever were fewer. Intervals and "
-    "tests were widened by an allowance for errors in the adjustment for effort, and p values were "
-    "corrected by Holm's method."
+    "place (statsmodels), with a random slope by walker and a crossed random intercept by place. The "
+    "standard error was the larger of the model's and a jackknife's by place. The t test had one degree of "
+    "freedom fewer than the walkers or the places, whichever were fewer. Intervals and tests were widened by "
+    "an allowance for errors in the adjustment for effort, and p values were corrected by Holm's method."
 )
+
+
+def jackknife_error(rows: pd.DataFrame) -> float:
+    """From leaving out each place in turn. The model alone is misled by one place that is unlike the rest."""
+    sums = rows[["value", "outcome"]].mul(rows["value"], axis=0).groupby(rows["place"]).sum()
+    others = sums.sum() - sums
+    return float(((len(sums) - 1) * (others["outcome"] / others["value"]).var(ddof=0)) ** 0.5)
 
 
 def fit(rows: pd.DataFrame) -> dict[str, float]:
@@ -33,7 +39,7 @@ def fit(rows: pd.DataFrame) -> dict[str, float]:
     crossed = {"place": "0 + C(place)", "walker": "0 + C(participant):value"}
     model = mixedlm("outcome ~ value", rows.assign(everyone=1), groups="everyone", vc_formula=crossed)
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # it also warns of a variance near zero
+        warnings.simplefilter("ignore")  # it warns of a variance near zero, which may well be right
         result = model.fit(method="powell")
     if not result.converged:
         raise SystemExit(f"The model of {rows['feature'].iloc[0]} did not converge.")
@@ -42,6 +48,7 @@ def fit(rows: pd.DataFrame) -> dict[str, float]:
     effect, allowance = result.fe_params["value"], rows["allowance"].iloc[0]
     information = -model.hessian(result.params_object)[0][:2, :2]
     error = (information[0, 0] / (information[0, 0] * information[1, 1] - information[0, 1] ** 2)) ** 0.5
+    error = max(error, jackknife_error(rows))
     freedom = rows[["participant", "place"]].nunique().min() - 1
     margin = stats.t.ppf(0.975, freedom) * error + allowance
     p = 2 * stats.t.sf(max(abs(effect) - allowance, 0) / error, freedom)
