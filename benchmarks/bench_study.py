@@ -32,6 +32,7 @@ MAP = data_folder() / "maps/helsinki/Helsinki.osm.pbf"
 COMMANDS = {
     "import": ["../inbox"],
     "supplement": [],
+    "analyze events": [],
     "what-if": ["-o", "streets.gpkg"],
 }
 
