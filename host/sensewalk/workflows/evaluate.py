@@ -9,7 +9,7 @@ import pandas as pd
 from sensewalk.errors import InputError, ModelError
 from sensewalk.learning.models import ModelRef, device_blob, read_model
 from sensewalk.learning.motion.paper_protocol import Comparison, paper_comparisons
-from sensewalk.learning.motion.placements import to_placements
+from sensewalk.learning.motion.placements import to_placements, with_positions_of
 from sensewalk.learning.motion.replay import replay
 from sensewalk.learning.motion.scores import Score
 from sensewalk.learning.motion.training import Scores, cross_validate, held_out_folds, scores_of
@@ -166,5 +166,8 @@ def evaluate_model(
         )
     placements = to_placements(held, relabel)
     held_out = UNSEEN_PEOPLE if of_new_people else UNSEEN_RECORDINGS
-    new, *old = (scores_of(replay(device_blob(each), placements), held_out) for each in models)
+    new, *old = (
+        scores_of(replay(device_blob(each), with_positions_of(info, placements)), held_out)
+        for each, info in zip(models, infos, strict=True)
+    )
     return Evaluation(new, old[0] if old else None)

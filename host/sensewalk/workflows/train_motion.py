@@ -13,7 +13,14 @@ from sensewalk.learning.models import ModelRef, device_blob, read_model
 from sensewalk.learning.motion.default_recipe import DefaultRecipe
 from sensewalk.learning.motion.paper_recipe import PaperRecipe
 from sensewalk.learning.motion.personal_recipe import PersonalRecipe
-from sensewalk.learning.motion.placements import RATE_HZ, Placement, fingerprint, from_data_set, to_placements
+from sensewalk.learning.motion.placements import (
+    RATE_HZ,
+    Placement,
+    fingerprint,
+    from_data_set,
+    to_placements,
+    with_positions_of,
+)
 from sensewalk.learning.motion.replay import replay
 from sensewalk.learning.motion.scores import confidence_knots
 from sensewalk.learning.motion.training import (
@@ -206,6 +213,8 @@ def _fit_and_score(
 
     with progress_row("Reading"):
         placements = to_placements(recordings(), relabel)
+    if personalise:
+        placements = with_positions_of(read_model(personalise)[1], placements)
     trainer = (
         PersonalRecipe(personalise, placements, seed)
         if personalise

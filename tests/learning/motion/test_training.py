@@ -14,7 +14,7 @@ from sensewalk.learning.models import read_model
 from sensewalk.learning.motion.default_recipe import DefaultRecipe
 from sensewalk.learning.motion.examples import least_cadence
 from sensewalk.learning.motion.paper_recipe import PaperRecipe
-from sensewalk.learning.motion.placements import to_placements
+from sensewalk.learning.motion.placements import to_placements, with_positions_of
 from sensewalk.learning.motion.scores import confidence_knots, macro_f1
 from sensewalk.learning.motion.training import blob_of, held_out_folds
 from sensewalk.learning.synthetic_motion import ACTIVITIES, synthetic_recording
@@ -84,6 +84,15 @@ def test_evaluate_takes_a_data_frame_and_gives_one(trained):
     assert len(result.plot().axes) == 2
 
 
+def test_another_word_for_a_position_is_scored_as_that_position(trained):
+    unseen = plain_table(synthetic_recording([("walking", 70), ("running", 20)], person=9))
+    assert evaluate_model(unseen.assign(position="Left pocket"), trained.path).scores.position.accuracy > 0.8
+    both = to_placements([synthetic_recording([("walking", 20)], person=person) for person in (1, 2)])
+    both = [replace(each, position=name) for each, name in zip(both, ("left_hip", "right_hip"), strict=True)]
+    kept = with_positions_of(read_model(trained.path)[1], both)
+    assert [each.position for each in kept] == ["left_hip", "right_hip"]
+
+
 def test_folds_never_share_a_person(volunteers):
     _, folds = held_out_folds(to_placements(volunteers), 3)
     assert sum(len(fold.test) for fold in folds) == len(volunteers)
@@ -128,7 +137,9 @@ def test_evaluate_knows_short_training_recordings_and_their_wearer(tmp_path):
 
 def test_personalising_again_does_not_call_old_training_data_unseen(tmp_path):
     marked = [synthetic_recording([("walking", 16), ("sitting", 16)])]
+    marked = [renamed(marked[0], thigh="pocket")]
     first = train_motion(marked, tmp_path / "first.onnx", personalise="motion")
+    assert "pocket" not in read_model(first.path)[1].heads["position"].labels
     second = train_motion(marked, tmp_path / "second.onnx", personalise=first.path)
     assert first.scores.held_out == "unseen stretches of the same people"
     assert second.scores.held_out == "recordings that the old model was partly trained on"

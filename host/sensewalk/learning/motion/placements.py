@@ -7,14 +7,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sensewalk.errors import InputError
 from sensewalk.formats.data_set import ACTIVITY, POSITION
+from sensewalk.formats.positions import read_position
 from sensewalk.recording import Recording
 from sensewalk.signals.as_device import Counts, check_motion_rate, resampled_runs
 from sensewalk_edge.core.recording.streams import ACCELERATION
+
+if TYPE_CHECKING:
+    from sensewalk_edge.runtime.onnx_model import ModelInfo
 
 RATE_HZ = ACCELERATION.rate_hz
 UNNAMED = "(unnamed)"
@@ -124,6 +129,27 @@ def to_placements(
     placements = [placement for placement in placements if placement.samples >= _SHORTEST_S * RATE_HZ]
     _refuse_shared_signals(placements)
     return placements
+
+
+def with_positions_of(model: "ModelInfo", placements: Sequence[Placement]) -> list[Placement]:
+    """Call each position what the model calls it, such as `thigh` for `pocket`, where that is clear."""
+    labels = model.heads["position"].labels if "position" in model.heads else []
+    typed = {placement.position for placement in placements}
+    names = {}
+    for position in typed:
+        ours, theirs = (
+            [name for name in each if _usual_name(name) == _usual_name(position)] for each in (labels, typed)
+        )
+        # Someone who labels both `left_wrist` and `right_wrist` means to tell them apart.
+        names[position] = ours[0] if len(ours) == len(theirs) == 1 else position
+    return [replace(placement, position=names[placement.position]) for placement in placements]
+
+
+def _usual_name(position: str) -> str:
+    try:
+        return read_position(position) or position
+    except InputError:  # users may train on positions of their own
+        return position
 
 
 def _joined(trials: Sequence[Placement]) -> Placement:
