@@ -218,7 +218,7 @@ def other_movement(name, files):
             print(name, label, shares.round(3).to_dict(), f"{30 * part['steps'].mean():.1f} steps a minute")
 
 
-def idle_devices(models, files):
+def idle_devices(models):
     """Each real idle stretch is too short to judge, so it is played forwards and backwards for 2 minutes."""
     random, shares = np.random.default_rng(0), []
     for model in models:
@@ -235,9 +235,6 @@ def idle_devices(models, files):
                         (one_file(model.blob, long, False, random)["position"] == "not_worn").mean()
                     )
     print(f"Idle glasses, {len(shares)} stretches: {np.mean(shares):.0%} of windows not_worn")
-    resting = files[files["true_activity"].isin(POSTURES)]
-    wrong = (resting["position"] == "not_worn").groupby([resting["is_given"], resting["data_set"]]).mean()
-    print("Resting people taken for idle, by given position and set:", wrong.round(3).to_dict())
 
 
 def unseen_files(model, name):
@@ -345,7 +342,7 @@ def unseen_people(placements):
     for section in (confusions, calibration, transitions):
         section(table)
     other_movement("Unseen people", alone)
-    idle_devices(models, files)
+    idle_devices(models)
     moved(models)
     open_folds = [replace(f, training=[p for p in f.training if p.data_set in OPEN_SETS]) for f in folds]
     print_scores("Trained on", {"The open sets alone": headline(joined(models_of(recipe, open_folds)))})

@@ -1,5 +1,6 @@
 """`sensewalk activity`: steps, cadence, ENMO, MAD, minutes by intensity and bouts, for single recordings."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,9 +15,9 @@ from sensewalk.formats.source import name_of
 from sensewalk.measures import MEASURES
 from sensewalk.signals.activity.intensity import EPOCH_S
 from sensewalk.signals.activity.summary import summarise
+from sensewalk.study.fusion import route
 from sensewalk.study.fusion.activity_tables import activity_table
-from sensewalk.study.fusion.computed import motion
-from sensewalk.study.fusion.session_seconds import recording_seconds
+from sensewalk.study.fusion.computed import SessionSignals, motion
 from sensewalk.study.fusion.windows import summarised
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
@@ -122,18 +123,19 @@ def _measured(
     facts: dict[str, str | None], file: RecordingLike
 ) -> tuple[dict[str, Any], pd.DataFrame, list[str]]:
     recording = read_recording(file)
-    streams = {"acceleration": recording.stream("acceleration")}
-    streams |= {name: stream for name, stream in recording.streams.items() if name == "location"}
-    made = recording_seconds(replace(recording, streams=streams, provenance=recording.provenance | facts), {})
-    seconds, count, notes = made.columns, made.facts["count"], made.facts["notes"]
+    recording.stream("acceleration")  # says so if there is none
+    count = math.floor(recording.duration_s) + 1
+    signals = SessionSignals(replace(recording, provenance=recording.provenance | facts), {}, 0, count)
+    seconds, notes = motion.from_session(signals), signals.notes
     if "activity" not in seconds:
         raise InputError(
             notes[0]
             if notes
             else f"{recording.source} is too short: it has no 4 s of acceleration without a gap."
         )
-    if "lon" in seconds:
-        seconds["activity"] = motion.with_rides(seconds, seconds["lon"], seconds["lat"])
+    if track := recording.streams.get("location"):
+        places = route.places(track.time_s, track.values[:, :2], count)
+        seconds["activity"] = motion.with_rides(seconds, places["lon"], places["lat"])
     seconds |= motion.from_walk(seconds)
 
     start_s = np.arange(0, count, EPOCH_S, dtype=float)

@@ -51,8 +51,9 @@ def classify(
 ) -> pd.DataFrame:
     """Label each window of some recordings with a device's model.
 
-    A motion model's labels are corrected in two ways that are beyond a device. An idle sensor is `not_worn`
-    from the moment that it was put down, and the activity is `riding` where a recording's track shows a ride.
+    A motion model's labels are corrected in ways that are beyond a device. An idle sensor is `not_worn` from
+    the moment that it was put down, and one that shows signs of life is worn. A position is detected only in
+    a known movement. The activity is `riding` where a recording's track shows a ride.
 
     Parameters
     ----------

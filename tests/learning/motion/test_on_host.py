@@ -5,13 +5,18 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import butter, lfilter
+from scipy.spatial.transform import Rotation
 
 from sensewalk.errors import InputError
+from sensewalk.formats.assemble import stream_of
 from sensewalk.formats.labelled import read_labelled
 from sensewalk.formats.positions import read_position, stated_position
 from sensewalk.formats.read import read_recording
+from sensewalk.learning.motion.on_host import corrected_by_recording
 from sensewalk.learning.synthetic_motion import synthetic_recording
 from sensewalk.signals.activity.riding import riding_seconds
+from sensewalk.workflows.activity import activity
 from sensewalk.workflows.classify import classify
 from support import makers
 from support.motion import on_a_table, plain_table, recording_of, track_of, values_of
@@ -50,6 +55,16 @@ def test_a_given_position_holds_from_the_start_and_a_disagreement_is_told(cli, t
     wrong = cli("classify", path, "--model", trained.path, "--position", "wrist", "--json")
     assert "given as forearm, but is detected as thigh" in wrong.err
     assert list(wrong.json["position_disputes"]) == [str(path)]
+
+
+@pytest.mark.parametrize("hindsight", [False, True])
+def test_someone_who_only_sits_and_fidgets_gets_no_detected_position(data, caplog, hindsight):
+    seated = read_recording(data / "physio/hongn_stress/s14.zip")
+    assert (classify(seated, as_device=True)["detected_position"] == "waist").sum() > 100
+    caplog.clear()
+    windows = classify(seated, hindsight=hindsight)
+    assert set(windows["detected_position"]) == {"unknown"} and windows["position_confidence"].isna().all()
+    assert "given as" not in caplog.text
 
 
 def test_an_empatica_is_on_a_wrist_unless_told_otherwise():
@@ -112,6 +127,70 @@ def test_real_idle_sensors_get_no_posture_and_their_seated_wearer_does(data):
     assert labels["sitting"] and "not_worn" not in labels["sitting"]
 
 
+@pytest.mark.parametrize("noise_ms2", [0.02, 0.08])
+def test_a_device_on_a_table_has_no_posture_before_it_is_put_on_or_after_it_is_taken_off(noise_ms2):
+    walk = values_of(synthetic_recording([("walking", 30)]))
+    table = on_a_table(20, 50, noise_ms2)  # too short for a device to be sure
+    windows = classify(recording_of(np.concatenate([table, walk, table])))
+    assert set(windows.query("end_s < 20 or start_s > 50")["position"]) == {"not_worn"}
+    assert "not_worn" not in set(windows.query("20 < start_s < 48")["position"])
+
+
+def test_idle_time_reaches_back_across_a_gap_in_which_the_device_did_not_move():
+    walk = values_of(synthetic_recording([("walking", 30)]))
+    frame = recording_of(np.concatenate([walk, on_a_table(90), walk])).to_frame()
+    windows = classify(frame[~frame["time_s"].between(45, 55)])
+    assert set(windows.query("32 < start_s < 116")["position"]) == {"not_worn"}
+
+
+def resting_limb(seconds, gravity=(5, -6, 5.9)):
+    """A quiet sensor's noise, and a heartbeat's recoil of under 4 mg."""
+    time_s = np.arange(seconds * 50) / 50
+    recoil = 0.04 * np.sin(2 * np.pi * 5 * time_s) * np.exp(-3 * (time_s % 0.9))
+    return on_a_table(seconds, 50, 0.01, gravity) + np.outer(recoil, [0.6, 0.8, 0])
+
+
+@pytest.mark.parametrize("hindsight", [False, True])
+def test_a_real_leg_that_a_device_takes_for_idle_has_a_posture_on_the_host(data, hindsight):
+    rest = read_recording(data / "motion/dsads/s05.parquet/a01/left_leg")
+    assert (classify(rest, as_device=True)["position"] == "not_worn").mean() > 0.5
+    assert set(classify(rest, hindsight=hindsight)["activity"]) <= {"sitting", "lying", "standing"}
+
+
+def test_a_heartbeat_is_a_sign_of_life_and_neither_coloured_noise_nor_a_shaking_desk_is():
+    assert "not_worn" not in set(classify(recording_of(resting_limb(60)))["position"])
+    noise = on_a_table(60, 50, 0.02, (0, 0, 0)) * [1, 1, 1.5]
+    filtered = lfilter(*butter(2, 8, fs=50), noise, axis=0)
+    tones = [np.outer(np.sin(2 * np.pi * hz * np.arange(3000) / 50), [0, 0, 0.02]) for hz in (6, 10.2)]
+    humming = [0.6 * noise + tone for tone in tones]
+    turn = Rotation.random(rng=1).as_matrix()
+    for idle in (
+        *((values + np.array([0, 0, 9.8])) @ turn for values in (noise, filtered, *humming)),
+        resting_limb(60, (0, 0, 9.8)),
+    ):
+        assert set(classify(recording_of(idle))["position"]) == {"not_worn"}
+
+
+@pytest.mark.parametrize(
+    ("eda_us", "position", "is_worn"), [(0.3, "wrist", True), (0.0, "wrist", False), (0.3, "pocket", False)]
+)
+def test_a_still_wristband_is_worn_while_its_electrodes_touch_skin(eda_us, position, is_worn):
+    recording = recording_of(on_a_table(60))
+    recording.streams["eda"] = stream_of("eda", np.arange(240) / 4, np.full(240, eda_us))
+    windows = classify(recording, position=position)
+    assert set(windows["position"]) == {"forearm" if is_worn else "not_worn"}
+    assert activity(recording, position=position).summary["worn_min"].item() == is_worn
+
+
+def test_a_rest_that_another_model_logged_as_idle_keeps_the_position_from_before():
+    logged = pd.DataFrame({"start_s": np.arange(1, 58, 2.0), "position": "not_worn", "activity": "unknown"})
+    logged.loc[:1, ["position", "activity"]] = "knee", "kneeling"
+    windows = corrected_by_recording(
+        logged.assign(end_s=logged["start_s"] + 2), recording_of(resting_limb(60))
+    )
+    assert set(windows["position"]) == {"knee"} and windows["activity"].equals(logged["activity"])
+
+
 def test_a_ride_is_no_walking_and_adds_no_steps(trained):
     recording = synthetic_recording([("walking", 300)], person=9)
     on_foot = classify(recording, trained.path)
@@ -125,13 +204,13 @@ def test_a_ride_is_no_walking_and_adds_no_steps(trained):
 
 def ridden(legs, *, step_s=1, noise_m=4, jumps=(), hole=(0, 0), seed=0):
     """Each leg is a speed, a duration and what the accelerometer shows."""
-    activity = np.repeat([leg[2] for leg in legs], [leg[1] for leg in legs]).astype(object)
+    shown = np.repeat([leg[2] for leg in legs], [leg[1] for leg in legs]).astype(object)
     east_m = np.cumsum(np.repeat([float(leg[0]) for leg in legs], [leg[1] for leg in legs]))
     xy_m = np.outer(east_m, [1, 0]) + np.random.default_rng(seed).normal(0, noise_m, (len(east_m), 2))
     for first, last, by_m in jumps:
         xy_m[first:last, 0] += by_m
     xy_m[slice(*hole)] = np.nan
-    return riding_seconds(np.arange(len(xy_m), dtype=float)[::step_s], xy_m[::step_s], activity)
+    return riding_seconds(np.arange(len(xy_m), dtype=float)[::step_s], xy_m[::step_s], shown)
 
 
 @pytest.mark.parametrize("step_s", [1, 5, 15])

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sensewalk.errors import ModelError
-from sensewalk.learning.motion.features import window_starts
 from sensewalk.signals.as_device import Counts
 from sensewalk_edge.core.inference.model import Model
 from sensewalk_edge.core.motion import posture
@@ -18,12 +17,23 @@ _LAG_WINDOWS = 150
 _FORESEEN_WINDOWS = 12
 
 
-class HindsightPipeline(GaitPipeline):
+class HostPipeline(GaitPipeline):
+    """A device's pipeline. Once `is_worn` is set, it gives a posture however still the sensor lies."""
+
+    is_worn = False
+
+    def _hold(self, start_ms: int, state: int, still: bool) -> None:
+        super()._hold(start_ms, max(state, posture.LIFELESS) if self.is_worn else state, still)
+
+
+class HindsightPipeline(HostPipeline):
     """Starts out knowing the first walking in `runs`, and decides each window five minutes late."""
 
     def __init__(
         self, blob: bytes, runs: Iterable[Counts], on_window: "WindowSink", position: str | None = None
     ) -> None:
+        from sensewalk.learning.motion.features import window_starts  # loads the kernels of training
+
         model = Model(blob)
         if model.pipeline != "motion.gait":
             raise ModelError("Hindsight needs a motion model made by the default recipe.")

@@ -93,14 +93,14 @@ def _windows(signals: SessionSignals, recording: Recording) -> pd.DataFrame:
     # These load numba, which most imported walks have no need of.
     from sensewalk.learning.motion.on_host import corrected_by_recording, device_labels
 
-    windows = signals.logged.get("motion")
+    windows, blob = signals.logged.get("motion"), None
     if windows is None:
-        windows = device_labels(recording, motion_blob())
+        windows = device_labels(recording, blob := motion_blob())
     elif _is_to_be_labelled_again(windows, recording):
         # With storage low, a device goes on logging windows after its last sample.
         later = windows[windows["end_s"] > recording.streams["acceleration"].time_s[-1]]
         windows = pd.concat([device_labels(recording, motion_blob()), later], ignore_index=True)
-    windows = corrected_by_recording(windows, recording)
+    windows = corrected_by_recording(windows, recording, blob)
     if dispute := position_dispute(windows):
         signals.notes.append(f"{recording.source}: {dispute}")
     if recording.provenance.get("kind") == "backpack" and not stated_position(recording):
@@ -112,14 +112,14 @@ def _windows(signals: SessionSignals, recording: Recording) -> pd.DataFrame:
 
 def _is_to_be_labelled_again(logged: pd.DataFrame, recording: Recording) -> bool:
     """Whether the device ran the shipped model, and was told another position than the one that now holds."""
-    from sensewalk_edge.core.pipelines import read_manifest
+    from sensewalk.learning.motion.on_host import logged_with_shipped_model
 
     if "acceleration" not in recording.streams or "detected_position" not in logged:
         return False
     worn = logged[logged["position"] != NOT_WORN]
     if (worn["position"] == (stated_position(recording) or worn["detected_position"])).all():
         return False
-    return bool(recording.provenance["models"]["motion"] == read_manifest(motion_blob())["model_id"])
+    return logged_with_shipped_model(recording)
 
 
 def _movement(acceleration: Stream, not_worn: np.ndarray, shift_s: float) -> Seconds:
