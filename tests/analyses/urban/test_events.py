@@ -52,9 +52,9 @@ def test_a_planted_response_is_found_at_its_size_and_no_other(result):
     assert own["participant"].is_unique and own["difference"].mean() == pytest.approx(found["effect"])
 
 
-def test_a_planted_stretch_is_found(result):
-    highest = result.comparisons.loc[result.comparisons["effect"].idxmax()]
-    assert highest["clear"] and highest["term"].startswith(f"stretch: {PLANTED_STRETCH} ")
+def test_a_planted_stretch_is_found_and_its_neighbours_are_not_called_calm(result):
+    [found] = result.comparisons[result.comparisons["clear"]].to_dict("records")
+    assert found["term"].startswith(f"stretch: {PLANTED_STRETCH} ") and found["low"] < 9 < found["high"]
     assert any(
         term.startswith("condition: quiet against busy, within") for term in result.comparisons["term"]
     )

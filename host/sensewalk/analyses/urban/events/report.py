@@ -33,14 +33,14 @@ def conclusions(found: EventFindings) -> list[str]:
     if unclear := [
         name for name in tested if not found.responses["clear"][found.responses["event"] == name].any()
     ]:
-        lines.append(f"There is no clear response to {' or '.join(unclear)}.")
+        lines.append(f"There is no clear response to {', nor to '.join(unclear)}.")
     if untested := [name for name in found.responses["event"].unique() if name not in tested]:
         lines.append(
             f"Not tested, as fewer than {FEWEST_WALKERS} walkers had a usable one: {', '.join(untested)}."
         )
     for row in found.comparisons[found.comparisons["clear"]].to_dict("records"):
         outcome = Outcome.of(found.windows[row["outcome"]])
-        lines.append(f"For {row['term']}, {outcome.name} differs by {_size(row, outcome)}.")
+        lines.append(f"The difference in {outcome.name} is {_size(row, outcome)} for {row['term']}.")
     if found.comparisons["p"].notna().any() and not found.comparisons["clear"].any():
         lines.append("No stretch or condition differs clearly, once time and effort are allowed for.")
     return lines or ["Nothing could be tested. The tables say why."]
@@ -170,7 +170,8 @@ def _methods(found: EventFindings, spans: Spans) -> list[str]:
         )
     if len(found.comparisons):
         sentences.append(
-            "Each stretch was compared with the rest of the same walks. Conditions were compared within "
+            "Each stretch was compared with the rest of the same walks. The clearest significant one then "
+            "joined the adjustment, and the others were estimated again. Conditions were compared within "
             "walkers where at least two had both, and otherwise between walkers."
         )
     return [
