@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 import sensewalk as sw
+from sensewalk.analyses.urban.design import Design
+from sensewalk.analyses.urban.effects import feature_effects
 from sensewalk.analyses.urban.windows import Question
 from sensewalk.formats.tables.times import utc
 from support.self_reports import AS_FEATURE, AS_OUTCOME, answered_walks, claims
@@ -27,6 +29,16 @@ def test_the_tests_count_answers_and_not_windows(question):
 def test_an_answer_is_no_feature_unless_it_is_named():
     terms = set(claims(answered_walks(0, walkers=6), Question(label="label"))[0]["term"])
     assert "sound_level_db" in terms and not any("valence" in term for term in terms)
+
+
+def test_a_lone_walkers_run_of_like_answers_is_one_piece_of_evidence():
+    one = np.zeros(32, int)
+    design = Design(one, one, 300.0 * np.arange(32), rated=True)
+    # Eight spells of four answers each, in six of which the two go together, as may well be by chance.
+    feature = np.repeat([1.0, -1] * 4, 4)
+    outcome = feature * np.repeat([1, 1, -1, 1, 1, -1, 1, 1], 4)
+    effect = feature_effects(design, outcome, pd.DataFrame({"valence": feature})).iloc[0]
+    assert effect["effect"] > 0 and effect["p"] > 0.05
 
 
 def test_a_planted_effect_is_found():

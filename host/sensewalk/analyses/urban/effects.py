@@ -24,6 +24,7 @@ LEAST_SHARE_LEFT = 0.1  # of a feature's variance, after time or after effort: a
 LIKE_TIME, LIKE_EFFORT = "cannot be told from time", "cannot be told from effort"
 CONSTANT, TOO_FEW = "does not vary within walks", "too few values"
 BLOCK_S = 120  # a lone walker's time is cut into blocks, which stand in for people
+BLOCK_RATINGS = 4  # and their ratings into blocks of this many, since one rating resembles the next
 FEWEST_PLACES = 8
 _FEWEST_WINDOWS = 10
 
@@ -195,6 +196,8 @@ def _slope(design: Design, feature: Floats, outcome: Floats, by_effort: float) -
         groupings = [design.walker]
     elif design.elapsed_s is not None:
         groupings = [codes_of(design.walk + 1j * (design.elapsed_s // BLOCK_S))]
+        if design.rated:
+            groupings.insert(0, np.arange(len(feature)) // BLOCK_RATINGS)
     else:
         return Estimate(float(feature @ outcome / (feature @ feature)))
     if design.place is not None and len(np.unique(design.place)) >= FEWEST_PLACES:

@@ -100,12 +100,13 @@ def _statistics(findings: Findings) -> list[str]:
         return []
     sentences = _adjustment(findings)
     if findings.effects is not None:
+        blocks = f"blocks of {effects.BLOCK_S} s, and of {effects.BLOCK_RATINGS} ratings,"
         sentences.append(
             f"Effects are linear, per {'rating' if findings.ratings else 'window'}, and per standard "
             "deviation within a walk; features were adjusted like the outcome. A feature was not tested if "
             f"under {effects.LEAST_SHARE_LEFT:.0%} of its variance remained after the adjustment for time, "
             "or for effort. The 95 % intervals use cluster jackknife (CR3) variances and t distributions "
-            f"on the effective number of clusters, by walker ({effects.BLOCK_S} s blocks for a single "
+            f"on the effective number of clusters, by walker ({blocks} for a single "
             f"walker) and by place (about {PLACE_M} m apart), whichever is wider. Factors were compared "
             "within walkers where at least two had both levels, and otherwise by Welch's test on walkers' "
             f"means. Holm's method held the family-wise error rate at {effects.ALPHA:g}."
