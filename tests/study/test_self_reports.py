@@ -81,8 +81,12 @@ P1,2024-05-01 10:04:00,,-2,
 LONG_WITH_IDS = LONG.replace("Question;Answer", "question_id;response_value") + (
     "P1;1.5.2024;12:04:07;Home;47.123 8.1;;\n"
 )
+FROM_A_GIS = """participant,time,geometry,valence,company
+P1,2024-05-01 12:01:00,POINT (8.5 47.4),6,alone
+P1,2024-05-01 12:04:00,,-2,https://example.com/?q=47.12345%2C8.12345
+"""
 LAYOUTS = [PLAIN, LONG, ODK, QUALTRICS, REDCAP, REDCAP_LABELS]
-LAYOUTS += [KOBO, ODK_TIME_OF_DAY, REDCAP_CONSENT, IN_UTC, LONG_WITH_IDS]
+LAYOUTS += [KOBO, ODK_TIME_OF_DAY, REDCAP_CONSENT, IN_UTC, LONG_WITH_IDS, FROM_A_GIS]
 LAYOUTS += [QUALTRICS.replace("IPAddress", "Q_RecaptchaScore").replace("Progress,D", "Q9_Browser,D", 1)]
 
 
@@ -125,6 +129,30 @@ def test_every_layout_gives_the_same_reports(study, text):
     stored = b"".join(path.read_bytes() for path in study.folder.rglob("*") if path.is_file())
     secrets = (b"192.0.2.1", b"example.org", b"Private", b"collect:x", b"790000000", b"47.123")
     assert not any(secret in stored for secret in secrets)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "lon", "questions"),
+    [
+        ("x,y", "8.51234,47.41234", "0,0", 8.51234, []),
+        ("x,y", "2683412,1247123", "2683512,1247223", np.nan, []),
+        ("x,y", "12.3456,80.1234", "71.2345,33.4567", np.nan, ["x", "y"]),
+        ("x,y", "0.12345,-0.2", "0.2,-0.1", np.nan, ["x", "y"]),
+        ("gps,place", "{lat: 47.41234 lng: 8.51234},47°24'44 N", ',"47,41234; 8,51234"', np.nan, []),
+    ],
+    ids=["degrees", "a national grid", "sliders", "an affect grid", "written out"],
+)
+def test_coordinates_never_stay_as_answers(study, header, first, second, lon, questions):
+    rows = f"P1,2024-05-01 12:01,6,{first}\nP1,2024-05-01 12:04,2,{second}\n"
+    result, table = imported(study, f"participant,time,valence,{header}\n{rows}"), sw.self_reports(study)
+    assert list(table.loc[:, "valence":]) == ["valence", *questions] and table["place"].isna().all()
+    np.testing.assert_equal(table["lon"].to_numpy(float), [lon, np.nan])
+    assert any("reveal a place" in note for note in result.notes) == (np.isnan(lon) and not questions)
+
+
+def test_the_last_line_needs_no_line_end(study):
+    result = imported(study, "participant,time,crowded\nP1,2024-05-01 12:01,6\nP1,2024-05-01 12:04,2")
+    assert result.format == "self-reports" and sw.self_reports(study)["crowded"].tolist() == [6, 2]
 
 
 def test_a_question_about_a_phone_is_no_phone_number(study):
@@ -171,8 +199,10 @@ def test_a_time_zone_that_is_mapped_later_corrects_the_reports(study):
         (LONG.replace("1.5.2024", "01/05/2024"), "could have the day or the month first"),
         (ODK.replace(",start,end,", ",a,b,"), "SubmissionDate is when they reached the server"),
         (f"participant,time,{','.join(ATTRIBUTES)}\nP1,2024-05-01 10:00,70,1,1,1,1,1,1,1", "pleasant is 70"),
+        ("participant,time,valence\nP1,45413.5,1\nP1,45413.6,2", "a spreadsheet's count of days"),
+        ("participant,date,valence\nP1,2024-05-01,1\nP1,2024-05-02,2", "needs a date and a time"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_fault_is_named_and_nothing_is_taken(study, text, message):
     result = imported(study, text)
@@ -294,6 +324,15 @@ def test_exports_keep_zones_and_share_only_what_is_named(study, tmp_path):
     assert not any(word in "".join(shared.values()) for word in ("remark", "Ann", "park", "P1", "2024-"))
     assert pd.read_csv(tmp_path / "out/self_reports.csv")["valence"].tolist() == [6, 2]
     assert pd.read_csv(tmp_path / "out/windows.csv")["valence"].dropna().tolist() == [6, 2]
+
+
+def test_a_place_is_not_named_where_the_track_is_in_a_zone(study):
+    add(study, backpack_table())
+    answered(study, "place,valence", (100, "park", 6), (470, "my door", 2))
+    assert sw.self_reports(study)["place"].tolist() == ["park", "my door"]
+    home = degrees(168, 280)
+    set_up(study, f"[[privacy_zones]]\nlon = {home[0]}\nlat = {home[1]}\nradius_m = 40\n")
+    assert sw.self_reports(study.folder)["place"].fillna("").tolist() == ["park", ""]
 
 
 def test_copies_merge_and_a_withdrawal_holds(study, tmp_path):

@@ -83,16 +83,22 @@ def _keys(names: Iterable[str]) -> set[str]:
     return {column_key(name) for name in names}
 
 
+def joined(batches: list[list[Column]]) -> list[Column]:
+    """Batches of rows as one."""
+    rows = np.concatenate([batch[0].rows for batch in batches])
+    return [
+        replace(parts[0], rows=rows, cells=pa.concat_arrays([part.cells for part in parts]))
+        for parts in zip(*batches, strict=True)
+    ]
+
+
 def whole_columns(cells: Cells) -> list[Column]:
     """Every column from top to bottom, less empty rows and a row of totals."""
     batches = list(cells.batches(range(len(cells.names))))
     if not batches:
         return [Column.of_text(cells.label, name, np.arange(0), []) for name in cells.names]
-    rows = np.concatenate([batch[0].rows for batch in batches])
-    columns = []
-    for parts in zip(*batches, strict=True):
-        column = replace(parts[0], rows=rows, cells=pa.concat_arrays([part.cells for part in parts]))
-        columns.append(replace(column, cells=column.text()) if column.is_text else column)
+    columns = [replace(each, cells=each.text()) if each.is_text else each for each in joined(batches)]
+    rows = columns[0].rows
     keep = np.any([column.cells.is_valid().to_numpy(zero_copy_only=False) for column in columns], axis=0)
     if keep.sum() > 2:
         last = int(np.flatnonzero(keep)[-1])

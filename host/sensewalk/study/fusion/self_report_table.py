@@ -30,7 +30,9 @@ class SelfReportTable:
 
     def __init__(self, study: Study) -> None:
         self.reports = read_self_reports(study)
+        self._has_zones = bool(study.settings.privacy_zones)
         self._on_walks: list[pd.DataFrame] = []
+        self._maybe_in_zone: list[int] = []
 
     @classmethod
     def of(cls, study: Study) -> "SelfReportTable":
@@ -49,9 +51,12 @@ class SelfReportTable:
             "session": timeline.walk.id,
             "time_s": (about["unix_s"] - timeline.walk.span_s[0]).round(3),
         }
-        self._on_walks.append(
-            pd.DataFrame(on_walk | {n: timeline.seconds[n][second] for n in ("lon", "lat")})
-        )
+        position = {name: timeline.seconds[name][second] for name in ("lon", "lat")}
+        # A track has no position in a zone, nor where it lost its fix, as it does inside a home.
+        has_track = any("location" in session.raw.streams for session in timeline.walk.sessions)
+        if self._has_zones and has_track:
+            self._maybe_in_zone += list(about.index[about["lon"].isna() & np.isnan(position["lon"])])
+        self._on_walks.append(pd.DataFrame(on_walk | position))
 
     def table(self) -> pd.DataFrame:
         """The columns of `ABOUT`, and then one for each question."""
@@ -66,7 +71,7 @@ class SelfReportTable:
             "time_utc": pd.to_datetime(about["unix_s"], unit="s", utc=True),
             **{name: about[name].mask(from_track, on_walks[name]) for name in ("lon", "lat")},
             "located_by": pd.Series(located_by, dtype="str").replace("", np.nan),
-            "place": about["place"],
+            "place": about["place"].mask(about.index.isin(self._maybe_in_zone)),
         }
         answers = self.reports.answers.rename(columns=lambda name: f"{name}_noted" if name in ABOUT else name)
         return pd.concat([pd.DataFrame(columns), answers], axis=1)

@@ -9,8 +9,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from sensewalk.errors import InputError
 from sensewalk.formats.tables.column import Column
 from sensewalk.geo.places import without_lost_fixes
+from sensewalk.support.words import some
 
 OF_A_FIX = (  # what a receiver gives beside the position
     r"((gps|location|horizontal|vertical)_?)?"
@@ -21,6 +23,11 @@ _COORDINATE = re.compile(
 )
 # ODK's geopoint, and what map apps copy: the latitude comes first. A trace goes on after its first point.
 _POINT = r"^[(\[]?(?P<lat>-?\d{1,2}\.\d+)[,; ]+(?P<lon>-?\d{1,3}\.\d+)[-\dE.,; ]*[)\]]?$"
+# Well-known text, as a GIS exports it: the longitude comes first.
+_WKT_POINT = r"(?i)^point ?z?m? ?\((?P<lon>-?\d{1,3}\.\d+) (?P<lat>-?\d{1,2}\.\d+)[-\dE. ]*\)$"
+# Any other spelling: two numbers as exact as coordinates, as in JSON or a map's link, or degrees and minutes.
+_WRITTEN_POSITION = r"""\d[.,]\d{4,}\D.{0,20}\d[.,]\d{4}|\d° ?\d[\d.,]*['\x{2032}]|(?i:point) ?\(-?\d"""
+_LEAST_GRID_M = 10_000  # a national grid's coordinates are larger, and no scale's answers are
 
 
 def coordinate_pairs(keys: list[str]) -> list[tuple[str, str]]:
@@ -43,13 +50,21 @@ def take_positions(columns: dict[str, Column]) -> tuple[dict[str, list[str | Non
         for key in [key for key in columns if re.fullmatch(f"(?:{prefix})?(?:{OF_A_FIX})", key)]:
             del columns[key]
     for key, column in list(columns.items()):
-        parts = pc.extract_regex(column.text(), _POINT)
-        if parts.null_count < len(parts):
-            cells = (pc.struct_field(parts, name) for name in ("lon", "lat"))
-            points.append([replace(columns[key], cells=each, decimal_comma=False) for each in cells])
-            del columns[key]
+        for spelling in (_POINT, _WKT_POINT):
+            parts = pc.extract_regex(column.text(), spelling)
+            if parts.null_count < len(parts):
+                cells = (pc.struct_field(parts, name) for name in ("lon", "lat"))
+                points.append([replace(column, cells=each, decimal_comma=False) for each in cells])
+                columns.pop(key, None)
+    on_grid = []
+    if unit := _unit_of_x_and_y(columns):
+        x_and_y = [columns.pop("x"), columns.pop("y")]
+        if unit == "degrees":
+            points.append(x_and_y)
+        else:
+            on_grid = [column.name for column in x_and_y]
     if not (filled := [point for point in points if len(point[0].text().drop_null())]):
-        return {}, []
+        return {}, on_grid
 
     lon, lat = without_lost_fixes(*(column.numbers() for column in filled[0]))
     for column, degrees, limit in zip(filled[0], (lon, lat), (180, 90), strict=True):
@@ -60,8 +75,33 @@ def take_positions(columns: dict[str, Column]) -> tuple[dict[str, list[str | Non
         name: [f"{value:.6f}" if is_known else None for value, is_known in zip(degrees, known, strict=True)]
         for name, degrees in (("lon", lon), ("lat", lat))
     }
-    return texts, list(dict.fromkeys(column.name for point in filled[1:] for column in point))
+    return texts, list(dict.fromkeys(column.name for point in filled[1:] for column in point)) + on_grid
+
+
+def _unit_of_x_and_y(columns: dict[str, Column]) -> str | None:
+    """A GIS calls its coordinates `x` and `y`, and so does an affect grid its answers, which jump about."""
+    try:
+        x_and_y = np.column_stack([columns[key].numbers() for key in "xy"])
+    except (KeyError, InputError):
+        return None
+    x_and_y = x_and_y[np.abs(x_and_y).sum(axis=1) > 0]  # a missing position may be written as 0, 0
+    if not len(x_and_y) or np.abs(x_and_y).max() <= 1:
+        return None
+    if np.abs(x_and_y).max() >= _LEAST_GRID_M:
+        return "metres"
+    is_exact = (x_and_y != x_and_y.round(3)).any()
+    stays_near = len(x_and_y) == 1 or np.median(np.abs(np.diff(x_and_y, axis=0))) < 0.5
+    return "degrees" if is_exact and stays_near else None
 
 
 def holds_point(column: Column) -> bool:
     return bool(pc.any(pc.match_substring_regex(column.text(), _POINT)).as_py())
+
+
+def without_written_positions(column: Column) -> tuple[Column, list[str]]:
+    """The column without the cells that spell out a position, and their names for a note."""
+    text = column.text()
+    is_position = pc.fill_null(pc.match_substring_regex(text, _WRITTEN_POSITION), False)
+    if not (rows := [str(row) for row in column.rows[is_position.to_numpy(zero_copy_only=False)]]):
+        return column, []
+    return replace(column, cells=pc.if_else(is_position, None, text)), [f"{column.name} in row {some(rows)}"]

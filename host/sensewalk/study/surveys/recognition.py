@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sensewalk.formats.signal_tables.headings import complete_mapping
 from sensewalk.formats.source import File
 from sensewalk.formats.tables.cells import Cells
 from sensewalk.formats.tables.column import Column
+from sensewalk.formats.tables.table import joined
 from sensewalk.measures.circumplex import ATTRIBUTES
 from sensewalk.study.sheets.headings import CHECKPOINT_HEADINGS, LABEL_HEADINGS, START_HEADINGS
 from sensewalk.study.surveys.layouts import PARTICIPANT, TIME, TOOL_HEADINGS, matching, take, tool_of
@@ -25,6 +27,7 @@ _USUAL_QUESTIONS = (
     *("comfort", "safe", "safety", "annoyance", "thermal_sensation", "thermal_comfort"),
 )
 _SCALE_POINT = r"([-+−]?(\d|10)([.,]0+)?|(?i:na|n/a))?"
+_DAY = r"\d{1,4}[-./]\d\d?[-./]\d{1,4}|4\d{4}[.,]\d+"  # a date alone, or a spreadsheet's count of days
 _SHORTEST_INTERVAL_S = 20  # nobody answers the same questions more often, and most loggers are faster
 _FEWEST_TICKS = 10
 
@@ -71,8 +74,10 @@ def _holds_answers(
     first_row = [*cells.layout.first_row, *[""] * len(keys)]
     if mapping.measures or not all(re.fullmatch(_SCALE_POINT, first_row[at]) for at in signals):
         return False
-    if not (batch := next(cells.batches(range(len(keys))), None)):
+    # A last line with no line end comes as a batch of its own.
+    if not (batches := list(islice(cells.batches(range(len(keys))), 2))):
         return False
+    batch = joined(batches)
     # A question may be called "light" or "wind", but it is answered on a scale.
     if not all(matching(batch[at], _SCALE_POINT).all() for at in signals):
         return False
@@ -90,9 +95,11 @@ def _holds_answers(
     is_long = bool(held.intersection(QUESTION) and held.intersection(ANSWER))
     if not held.isdisjoint(declared) or (is_long and any(key.startswith("question") for key in held)):
         return True
-    if not matching(time, r".*\d:\d\d.*|\d{10}(\d{3})?([.,]\d+)?").any():
-        return False
     who = people.text().to_pylist() if people else [""] * len(time.rows)
+    if not matching(time, r".*\d:\d\d.*|\d{10}(\d{3})?([.,]\d+)?").any():
+        # These are taken for self-reports only so that the message says what their times lack.
+        is_repeated = people and len(set(who)) < len(who) and not signals
+        return bool(is_repeated and held.intersection(_USUAL_QUESTIONS) and matching(time, _DAY).any())
     series = pd.DataFrame({"who": who, "time_s": _rough_seconds(time)}).dropna(subset="time_s").fillna("")
     if is_long:
         series["question"] = pd.Series(

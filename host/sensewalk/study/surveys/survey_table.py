@@ -29,7 +29,7 @@ from sensewalk.study.surveys.layouts import (
     take,
     tool_of,
 )
-from sensewalk.study.surveys.positions import holds_point, take_positions
+from sensewalk.study.surveys.positions import holds_point, take_positions, without_written_positions
 from sensewalk.support.spans import span_s
 from sensewalk.support.words import some
 
@@ -103,6 +103,8 @@ def _rows(
     positions, other_positions = take_positions(columns)
     about = {"describes": _spans(columns), **positions}
     if place := take(columns, *PLACE):
+        place, written = without_written_positions(place)
+        other_positions += written
         about["place"] = place.text().to_pylist()
     if tool == QUALTRICS and cells.layout.separator != ";":
         columns = {key: _with_choices_apart(column) for key, column in columns.items()}
@@ -212,7 +214,9 @@ def _answers(questions: Iterator[Question], count: int) -> tuple[list[Row], list
         if (_IDENTIFIES.fullmatch(key) and not _is_scale(column)) or holds_point(column):
             private.append(key)
         else:
-            for at, text in _as_texts(key, column):
+            kept, written = without_written_positions(column)
+            private += written
+            for at, text in _as_texts(key, kept):
                 answers[places[at]][_question(key)] = text
     return answers, private
 
