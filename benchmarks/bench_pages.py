@@ -62,19 +62,21 @@ def make_study(count, folder):
     import_files(sorted(data_folder().glob("physio/esum/walks_1hz/*"))[:count], zurich.folder)
     study = study_of(count - 1, list(zurich.raw_sessions().values()), folder / "study").folder
     shutil.copy(data_folder() / MAP, study)
-    (study / "study.toml").write_text(f'map = "{Path(MAP).name}"\n{(study / "study.toml").read_text()}')
+    settings = study / "study.toml"  # 0.1.0 knows the map only as `buildings`
+    settings.write_text(f'buildings = "{Path(MAP).name}"\n{settings.read_text()}')
     return study, long_walk(study, folder)
 
 
 def writing_s(source, study):
     """Processor time on one core, of the code in `source`: with nothing cached, and then with all of it."""
-    paths = os.pathsep.join(str(source / each) for each in ("host", "edge"))
+    paths = os.pathsep.join([str(source / "host"), str(source / "edge"), os.environ.get("PYTHONPATH", "")])
     options = {"env": os.environ | {"PYTHONPATH": paths, "LOKY_MAX_CPU_COUNT": "1"}, "capture_output": True}
 
     def report_s(folder):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-c", "from sensewalk.cli.main import main; main()", "report"]
-        subprocess.run(command, cwd=folder, check=True, **options)
+        if (done := subprocess.run(command, cwd=folder, text=True, **options)).returncode:
+            raise SystemExit(f"The `report` of {source} failed:\n{done.stderr}")
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
