@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sensewalk.kit.simulation import synthetic_town
 from sensewalk.measures import MEASURES
 from sensewalk.recording import Gap, Recording, Stream
 from sensewalk.report.explorer import samples
@@ -136,10 +137,27 @@ def test_no_file_holds_a_position_in_a_privacy_zone(empty):
     assert inside["lon_lat"] == [] and outside["lon_lat"][0] > LON + 0.007
 
 
-def test_a_power_cut_is_one_gap():
+def test_a_changed_map_is_drawn_again(empty):
+    settings, table = empty.folder / "study.toml", backpack_table()[TRACK][:60]
+    settings.write_text(f'map = "town.osm"\n{settings.read_text()}')
+    lon, lat = synthetic_town.degrees(synthetic_town.crossing_m())
+    add(empty, table.assign(lon=table["lon"] - LON + lon, lat=table["lat"] - LAT + lat))
+    for name in (b"Main Road", b"Main Road", b"High Street"):
+        if not (path := empty.folder / "town.osm").exists() or name not in path.read_bytes():
+            path.write_bytes(synthetic_town.town_osm().replace(b"Main Road", name))
+        tiles = b"".join(tile.read_bytes() for tile in report_sessions(empty.folder).pages.glob("map_*.js"))
+        assert set(re.findall(b"Main Road|High Street", tiles)) == {name}
+
+
+def test_a_power_cut_is_one_gap_and_a_stream_with_no_reading_is_none():
     gaps = [Gap("eda", 20, 30, "power cut"), Gap("ppg", 21, 31, "power cut"), Gap("ppg", 50, 51, "stall")]
-    stream = Stream("eda", "µS", np.arange(100.0), np.ones(100))
-    facts = session_facts(Recording("wrist", {"eda": stream}, gaps=gaps), {}, Quality({}, [], []))
+    gaps.append(Gap("course", 0, 99, "no readings"))
+    levels = {"eda": 1.0, "ppg": 1.0, "course": np.nan}
+    streams = {
+        name: Stream(name, "", np.arange(100.0), np.full(100, level)) for name, level in levels.items()
+    }
+    facts = session_facts(Recording("wrist", streams, gaps=gaps), {}, Quality({}, [], []))
+    assert "Course has no readings." in facts["notes"]
     assert (facts["figures"]["Gaps"], facts["figures"]["Lost in gaps"]) == ("2", "12 s")
 
 

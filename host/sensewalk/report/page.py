@@ -29,6 +29,9 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     finalize=lambda value: for_command_line(value) if type(value) is str else value,
 )
+# The title heads each printed sheet. In a style sheet, only escapes keep it text.
+templates.filters["css_text"] = lambda text: "".join(f"\\{ord(letter):06x}" for letter in text)
+templates.globals["version"] = version("sensewalk")
 
 
 @dataclass
@@ -133,9 +136,6 @@ class Page:
             blocks=self._all_blocks(files),
             folder=folder if files else "",
             attachments=sorted(self.attachments),
-            # The title heads each printed sheet. In a style sheet, only escapes keep it text.
-            css_title="".join(f"\\{ord(letter):06x}" for letter in self.title),
-            version=version("sensewalk"),
         )
 
     def _all_blocks(self, files: Path | None) -> Iterator[Block]:

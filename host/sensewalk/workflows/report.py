@@ -119,7 +119,7 @@ def _report(study: Study, target: Path) -> Reported:
             near = np.reshape([place for each in shown for place in each.facts["near"]], (-1, 2))
             around = Surroundings([], "")
             if base_map and len(near):
-                tiles = base_map.scripts_around(near, scratch)
+                tiles = base_map.scripts_around(near, scratch, study.derived / walk.id)
                 around = Surroundings(tiles, base_map.credit if tiles else _OFF_THE_MAP)
             events = events_of(walk, shown, answers[walk.id], reports_by_walk.get(walk.id, []))
             beside = {"Previous walk": at - 1, "Next walk": at + 1}

@@ -1,6 +1,7 @@
 """The study's map in square tiles, so that a page loads only those around its walk."""
 
 import itertools
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sensewalk.kit.simulation.synthetic_town import is_synthetic_town
 from sensewalk.recording import Floats
 from sensewalk.report.explorer.files import data_script
 from sensewalk.report.explorer.samples import places
+from sensewalk.support.cache import Cached, digest
 from sensewalk.support.extras import needs_extra
 
 with needs_extra("geo"):
@@ -36,6 +38,8 @@ class BaseMap:
         self.city: CityMap = read_map(path, near=near, reach_m=_READ_M, needs_buildings=False)
         self.credit = _credit(path)
         self._buildings_m = shapely.get_coordinates(shapely.point_on_surface(self.city.buildings))
+        saved = path.stat()
+        self._inputs = [str(path.resolve()), saved.st_size, saved.st_mtime_ns, digest(near.tolist())]
         self._named = [
             (each.tags["name"], shapely.point_on_surface(each.geometry))
             for each in self.city.features
@@ -43,8 +47,11 @@ class BaseMap:
         ]
         self._written: set[str] = set()
 
-    def scripts_around(self, lon_lat: Floats, folder: Path) -> list[str]:
-        """The names of the tiles' files, or none if the map is of another place."""
+    def scripts_around(self, lon_lat: Floats, folder: Path, derived: Path) -> list[str]:
+        """The names of the tiles' files, or none if the map is of another place.
+
+        They are kept in `derived`, the walk's own folder, so that they go if the walker withdraws.
+        """
         xy_m = self.city.frame.to_metres(*lon_lat.T)
         xy_m = xy_m[shapely.dwithin(self.city.extent, shapely.points(xy_m), _BESIDE_M)]
         if not len(xy_m):
@@ -56,7 +63,9 @@ class BaseMap:
             tiles = list(itertools.product(columns, rows))
         names = {f"map_{column}_{row}.js": (column, row) for column, row in tiles}
         for name in names.keys() - self._written:
-            (folder / name).write_text(data_script(name, self._tile(names[name])), "ascii")
+            cached = Cached((derived / name).with_suffix(".json"), self._inputs)
+            tile = cached.get(partial(self._tile, names[name]))
+            (folder / name).write_text(data_script(name, tile), "ascii")
             self._written.add(name)
         return list(names)
 

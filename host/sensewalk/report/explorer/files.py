@@ -4,7 +4,6 @@ import base64
 import json
 import shutil
 import zlib
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +27,10 @@ _templates = templates.overlay(
         ]
     )
 )
-_templates.globals["version"] = version("sensewalk")
 
 
 def page_text(template: str, title: str, **values: Any) -> str:
-    # The title heads each printed sheet. In a style sheet, only escapes keep it text.
-    css_title = "".join(f"\\{ord(letter):06x}" for letter in title)
-    return _templates.get_template(template).render(title=title, css_title=css_title, **values)
+    return _templates.get_template(template).render(title=title, **values)
 
 
 def data_script(name: str, data: object) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sensewalk.formats.positions import stated_position
@@ -20,9 +21,15 @@ _LABEL_KINDS = ("position", "activity")
 def session_facts(recording: Recording, windows: dict[str, pd.DataFrame], quality: Quality) -> dict[str, Any]:
     """`windows` holds what each of the device's models logged, by the model's name."""
     motion, gaps = windows.get("motion", pd.DataFrame()), _gaps(recording, quality)
+    # A stream with no reading at all, such as a receiver's course, would make the whole session a gap.
+    empty = [name for name, stream in recording.streams.items() if not np.isfinite(stream.values).any()]
+    notes = [
+        f"{stream_title(name, quality.measures)} has no readings." for name in empty if name != "location"
+    ]
+    counted_gaps = [gap for gap in gaps if gap.stream == "location" or gap.stream not in empty]
     return {
-        "figures": _key_figures(recording, motion, gaps),
-        "notes": [*quality.notes, *_activities(motion), *_provenance(recording.provenance)],
+        "figures": _key_figures(recording, motion, counted_gaps),
+        "notes": [*quality.notes, *notes, *_activities(motion), *_provenance(recording.provenance)],
         "gaps": [[gap.stream, float(gap.start_s), float(gap.end_s), gap.reason] for gap in gaps],
         "marks": [[float(mark.time_s), mark.kind, mark.text] for mark in recording.marks],
     }
