@@ -36,7 +36,7 @@ def from_frame(table: Any, facts: Facts, options: dict[str, Any]) -> Recording:
         raise InputError(f"The index gives {found_hz:.4g} Hz. Leave out `rate_hz=`, or drop the index.")
     is_dated_twice = isinstance(frame.index, pd.DatetimeIndex) and frame.index.tz and facts["start"]
     if is_dated_twice and pd.Timestamp(frame.attrs["start"]) != frame.index.min():
-        raise InputError(f"The index begins at {frame.index.min()}. Leave out `start=`, or drop the index.")
+        raise InputError(f"The index begins at {frame.index.min()}. Give no start, or drop the index.")
     return recording
 
 

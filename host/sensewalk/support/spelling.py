@@ -21,7 +21,7 @@ import sys
 _FLAGS = {
     **{"columns": "--column", "units": "--unit", "models": "--model", "features": "--feature"},
     **{"output": "-o", "folder": "--dir", "kind": "--as", "table_format": "--format", "map_path": "--map"},
-    "measures": "--measure",
+    **{"measures": "--measure", "outcomes": "--outcome", "events": "--event"},
     **{"factors": "--factor", "target": "", "text": ""},  # of the last two, only the values are typed
 }
 _COMMANDS = {"import_files": "import", "map_file": "map", "places.rating_page": "places rate"}

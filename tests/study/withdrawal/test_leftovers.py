@@ -120,7 +120,8 @@ def test_results_of_other_people_alone_stay_and_an_export_with_no_manifest_goes(
     export(study.folder / "exports/early", study)
     add_walk(study, 1, "P1")
     export(None, study, anonymous=True)
-    (study.folder / "exports/anonymous" / MANIFEST).unlink()  # as version 0.1.0 left it
+    for name in (MANIFEST, "README.txt"):  # version 0.1.0 wrote neither
+        (study.folder / "exports/anonymous" / name).unlink()
     early = contents(study.folder / "exports/early")
     done = withdraw("P1", study, confirmed=True)
     assert (

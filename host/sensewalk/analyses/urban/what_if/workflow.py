@@ -124,10 +124,10 @@ def what_if(
         return _applied(model, Path(source), {}, _read(map_path), None, maps, output)
 
     study = Study(source)
-    if study.map_path is None:
-        raise StudyError(f'{study.folder} has no map. Name one in study.toml, as in map = "town.osm.pbf".')
     path = Path(save or study.models / f"what-if{f'-{column_key(outcome)}' if outcome else ''}.json")
     check_outputs([study.map_path, map_path, changed, add], output, path)
+    if study.map_path is None:
+        raise StudyError(f'{study.folder} has no map. Name one in study.toml, as in map = "town.osm.pbf".')
     with guard_withdrawals(study, output, path):
         wanted = wanted or list(USUAL_FEATURES)
         views = [name for name in wanted if name in columns.VIEW]
