@@ -80,9 +80,33 @@ def test_a_raster_is_averaged_over_the_radius_and_may_be_given_its_system(tmp_pa
     )
 
 
-def test_a_layer_of_another_town_says_unknown(tmp_path):
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_smallest_of_nested_polygons_gives_its_text(tmp_path, order):
+    bands = [box(-99, -99, 999, 99), box(50, -9, 150, 9)]
+    file = write_shapes(tmp_path / "a.gpkg", "EPSG:2056", bands[::order], ["50-55", "70-75"][::order])
+    assert joined(file=file, column="value")["own"].tolist() == ["70-75", "50-55"]
+
+
+def test_numbers_that_were_saved_as_text_are_numbers(tmp_path):
+    shapes = [box(50, -9, 150, 9), box(250, -9, 350, 9), box(0, 50, 9, 59), box(0, 70, 9, 79)]
+    file = write_shapes(tmp_path / "a.shp", "EPSG:2056", shapes, ["55,5", "NA", "", "60"])
+    assert joined(file=file, column="value")["own"].tolist() == pytest.approx([55.5, np.nan], nan_ok=True)
+
+
+def test_a_class_is_the_commonest_within_the_radius(tmp_path):
+    raster = write_raster(tmp_path / "a.tif", "EPSG:2056", lambda _, y: np.where(abs(y) < 10, 1, 7))
+    shapes = write_shapes(
+        tmp_path / "a.gpkg", "EPSG:2056", [box(0, -99, 400, 99), box(0, -10, 400, 10)], [7, 1]
+    )
+    for layer in ({"file": raster}, {"file": shapes, "column": "value"}):
+        assert joined(**layer, averaging="commonest")["own"].tolist() == [1, 1]
+        assert joined(**layer, averaging="commonest", radius_m=60)["own"].tolist() == [7, 7]
+
+
+def test_a_layer_of_another_town_says_unknown_and_warns(tmp_path, caplog):
     file = write_shapes(tmp_path / "a.gpkg", "EPSG:2056", [Point(50_000, 0)], [1])
     assert joined(file=file)["own"].isna().all()
+    assert "The layer own has no value along the walks" in caplog.text
 
 
 @pytest.mark.parametrize(

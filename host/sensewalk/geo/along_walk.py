@@ -16,6 +16,7 @@ from sensewalk.geo.surroundings import Surveyor
 from sensewalk.geo.visibility import Indices
 from sensewalk.measures.table import UNKNOWN
 from sensewalk.recording import Floats
+from sensewalk.support.progress import log
 
 Columns = dict[str, np.ndarray]
 
@@ -35,6 +36,15 @@ class Atlas:
         self._joins = {
             name: read_join(name, each, folder, self._frame, near) for name, each in layers.items()
         }
+        near_m = self._frame.to_metres(*near[np.isfinite(near).all(axis=1)].T)
+        for name, join in self._joins.items():
+            if all(_says_nothing(join(xy_m)) for xy_m in (near_m[:: len(near_m) // 20 + 1], near_m)):
+                log.warning(
+                    "The layer %s has no value along the walks. Check that %s covers them, and its "
+                    "coordinate system.",
+                    name,
+                    layers[name].file,
+                )
 
     def along(
         self,
@@ -83,6 +93,10 @@ class Atlas:
             name: np.where(is_shown, each, "" if each.dtype == object else np.nan)
             for name, each in columns.items()
         }
+
+
+def _says_nothing(values: np.ndarray) -> bool:
+    return bool((pd.isna(values) | (values == UNKNOWN)).all())
 
 
 def _arrays(table: pd.DataFrame) -> Columns:

@@ -16,6 +16,7 @@ from sensewalk.geo.frame import WGS84, LocalFrame, reprojected, transformer
 from sensewalk.geo.layers import area_around, containing, repaired
 from sensewalk.geo.own_layer import OwnLayer
 from sensewalk.geo.places import DEGREE_COLUMNS, GRID_COLUMNS, find_pair
+from sensewalk.geo.visibility import Indices
 from sensewalk.measures import Averaging, Measure
 from sensewalk.measures.averaging import average
 from sensewalk.measures.table import UNKNOWN
@@ -84,10 +85,12 @@ def _shapes(path: Path, layer: OwnLayer, area: Any) -> gis.Shapes:
 
 
 def _numbers_or_text(column: pd.Series) -> np.ndarray:
-    column = column.replace("", None)
-    numbers = pd.to_numeric(column, errors="coerce")
-    if numbers.count() == column.count():
-        return np.asarray(numbers.to_numpy(float, na_value=np.nan))
+    """A GIS file may hold its numbers as text, which is then read as a table's cells are."""
+    if not pd.api.types.is_numeric_dtype(column) and len(column):
+        cells = pd.DataFrame({"row": range(len(column)), "value": column.astype("str").to_numpy()})
+        column = read_table(cells)["value"]
+    if pd.api.types.is_numeric_dtype(column) or column.isna().all():
+        return np.asarray(column.to_numpy(float, na_value=np.nan))
     return np.asarray(column.astype("str").to_numpy(object, na_value=None))
 
 
@@ -102,17 +105,16 @@ def _from_shapes(
     dimensions, points = shapely.get_dimensions(index.geometries).max(), shapely.points(xy_m)
     radius_m = radius_m or (0 if dimensions == 2 else _USUAL_RADIUS_M)
 
-    if values is not None and (is_text or dimensions == 1 or measure.averaging == Averaging.COMMONEST):
-        place, shape = index.query_nearest(points, max_distance=max(radius_m, 1e-6), all_matches=False)
+    is_class = measure.averaging == Averaging.COMMONEST
+    if values is not None and (is_text or dimensions == 1 or (is_class and dimensions == 0)):
+        place, shape = _smallest_last(index, *index.query_nearest(points, max_distance=max(radius_m, 1e-6)))
         result[place] = values[shape]
         return result
     if dimensions == 2:
         samples_m = _discs(xy_m, radius_m)
-        sample, shape = containing(index, samples_m.reshape(-1, 2))
-        # Of nested polygons, such as the contours of a noise map, the smallest holds.
-        order = np.argsort(-shapely.area(index.geometries[shape]), kind="stable")
+        sample, shape = _smallest_last(index, *containing(index, samples_m.reshape(-1, 2)))
         found = np.full(samples_m[..., 0].size, 0.0 if values is None else np.nan)
-        found[sample[order]] = 1 if values is None else values[shape[order]]
+        found[sample] = 1 if values is None else values[shape]
         by_place = found.reshape(len(xy_m), -1)
         return by_place.mean(axis=1) if values is None else _disc_means(by_place, measure)
 
@@ -128,6 +130,12 @@ def _from_shapes(
     return average(measure, values[shape], lambda each: np.bincount(place, each, len(xy_m)) / divisor)
 
 
+def _smallest_last(index: Any, place: Indices, shape: Indices) -> tuple[Indices, Indices]:
+    """The pairs in an order in which the smallest of nested polygons, as in a noise map, is written last."""
+    order = np.argsort(-shapely.area(index.geometries[shape]), kind="stable")
+    return place[order], shape[order]
+
+
 def _discs(xy_m: Floats, radius_m: float) -> Floats:
     """(places, samples, 2): points spread evenly over a disc around each place, like sunflower seeds."""
     seeds = np.arange(_SAMPLES if radius_m else 1)
@@ -136,9 +144,12 @@ def _discs(xy_m: Floats, radius_m: float) -> Floats:
 
 
 def _disc_means(samples: Floats, measure: Measure) -> Floats:
-    """Unknown where the layer has values for less than half of the disc."""
+    """For classes, the commonest. Unknown where the layer has values for less than half of the disc."""
     known = np.isfinite(samples).sum(axis=1)
     divisor = np.where(2 * known >= samples.shape[1], known, np.nan)
+    if measure.averaging == Averaging.COMMONEST:
+        commonest = np.argmax([(samples == each[:, None]).sum(axis=1) for each in samples.T], axis=0)
+        return np.where(np.isnan(divisor), np.nan, samples[np.arange(len(samples)), commonest])
     return average(measure, samples, lambda each: np.nansum(each, axis=1) / divisor)
 
 
@@ -151,7 +162,7 @@ def _from_raster(path: Path, layer: OwnLayer, measure: Measure, frame: LocalFram
                 raise InputError(f"{path} has no band {layer.band}: it has {raster.count}.")
             to_raster = transformer(frame.crs, raster.crs.to_wkt() if raster.crs else _given_crs(path, layer))
             is_class = measure.averaging == Averaging.COMMONEST
-            samples_m = _discs(xy_m, 0 if is_class else layer.radius_m or 0)
+            samples_m = _discs(xy_m, layer.radius_m or 0)
             x, y = to_raster.transform(*samples_m.reshape(-1, 2).T)
             in_cells = np.reshape((~raster.transform)[:6], (2, 3)) @ [x, y, np.ones_like(x)]
             column, row = np.nan_to_num(in_cells, nan=-1, posinf=-1, neginf=-1)
