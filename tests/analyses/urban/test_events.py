@@ -72,6 +72,11 @@ def test_the_order_of_rows_and_names_change_nothing(table, result, tmp_path):
     assert again.responses["effect"].item() == pytest.approx(result.responses["effect"].iloc[0])
 
 
+def test_a_rule_that_never_holds_is_not_blamed_on_the_number_of_walkers(table, tmp_path):
+    result = sw.analyze_events(table[:300], tmp_path / "events.html", events="way_kind=stairs")
+    assert result.conclusions[0] == "Not tested, as it never begins during a walk: way_kind=stairs."
+
+
 def test_too_few_walkers_are_not_tested(tmp_path):
     few = walk_study("heart rate", replace(PLANTED, walkers=3), seed=0)[0].drop(columns="condition")
     found = sw.analyze_events(few, tmp_path / "events.html", events="mark")
@@ -91,6 +96,10 @@ def onsets_of(wanted, **columns):
     [
         ("x>1,5", [0, 2, 2, 1, 3, np.nan, 3, 0, 2], [1, 4]),  # not after a gap, nor as a walk begins
         ("X < 1", [2, 0, 0, 2, 0], [1, 4]),
+        ("x >= 2", [0, 2, 1, 3], [1, 3]),
+        ("x<=1", [2, 1, 2, 0], [1, 3]),
+        ("x=1", [False, True, False, True], [1, 3]),
+        ("x == 'steps'", ["road", "steps"], [1]),
         ("x=Steps", ["road", "steps", "STEPS ", "road", "steps"], [1, 4]),
         ("x", ["", "yes", "no", "Yes", "0", "1"], [1, 3, 5]),
     ],

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sensewalk.analyses.urban.lookup import NO, find_column, named_column, text_of
+from sensewalk.analyses.urban.lookup import NO, YES, find_column, named_column, text_of
 from sensewalk.errors import InputError
 
 MARK_COLUMN = "event_mark"
@@ -20,6 +20,7 @@ NAMED = {"mark": MARK_COLUMN, "crossing": "way_kind", "park": "in_green", "sound
 _RULES = {"crossing": ("crossing a road", "way_kind=crossing"), "park": ("entering a park", "in_green>0.5")}
 # Many maps draw a crossing only as a point on the road, with no way across it.
 _CROSSING_AS_A_POINT = ("reaching a crossing", "crossings_nearby>0")
+_COMPARISONS = {"=": np.equal, ">": np.greater, "<": np.less, ">=": np.greater_equal, "<=": np.less_equal}
 
 
 def find_onsets(
@@ -62,20 +63,23 @@ def _marks(texts: pd.Series) -> dict[str, pd.Series]:
 
 def _holds(source: pd.DataFrame, rule: str) -> pd.Series:
     """1 where COLUMN, COLUMN=VALUE, COLUMN>NUMBER or COLUMN<NUMBER holds, and missing where it is unknown."""
-    parts = [rule] if rule in source else re.split(r"\s*([=<>])\s*", rule.strip(), maxsplit=1)
+    parts = [rule] if rule in source else re.split(r"\s*([<>=]=|[=<>])\s*", rule.strip(), maxsplit=1)
     column, sign, value = (*parts, "", "")[:3]
-    column = named_column(source, column)
+    column, sign = named_column(source, column), sign.replace("==", "=")
     text = text_of(source, column).str.casefold().str.strip()
     if not sign:
         return ((text != "") & ~text.str.fullmatch(NO)).astype(float)
     if sign == "=" and not pd.api.types.is_any_real_numeric_dtype(source[column]):
-        return (text == value.casefold()).astype(float)
+        value = value.strip("'\"").casefold()
+        spellings = next((each for each in (YES, NO) if re.fullmatch(each, value)), re.escape(value))
+        is_yes_or_no = pd.api.types.is_bool_dtype(source[column])
+        return (text.str.fullmatch(spellings) if is_yes_or_no else text == value).astype(float)
     try:
         limit = float(value.replace(",", "."))
     except ValueError:
         raise InputError(f"In the event '{rule}', {value!r} is not a number.") from None
     numbers = _numbers(source, column)
-    holds = {"=": np.equal, ">": np.greater, "<": np.less}[sign](numbers, limit)
+    holds = _COMPARISONS[sign](numbers, limit)
     return pd.Series(holds).astype(float).where(numbers.notna())
 
 

@@ -34,7 +34,10 @@ def conclusions(found: EventFindings) -> list[str]:
         name for name in tested if not found.responses["clear"][found.responses["event"] == name].any()
     ]:
         lines.append(f"There is no clear response to {', nor to '.join(unclear)}.")
-    if untested := [name for name in found.responses["event"].unique() if name not in tested]:
+    occurs = found.responses.groupby("event", sort=False)["events_found"].max() > 0
+    if absent := list(occurs.index[~occurs]):
+        lines.append(f"Not tested, as it never begins during a walk: {', '.join(absent)}.")
+    if untested := [name for name in occurs.index[occurs] if name not in tested]:
         lines.append(
             f"Not tested, as fewer than {FEWEST_WALKERS} walkers had a usable one: {', '.join(untested)}."
         )
