@@ -101,7 +101,7 @@ def export(
         typer.Option(
             "--anonymous",
             help="Replace IDs with codes, and leave out dates and all typed text that is not listed as "
-            "shareable.",
+            "shareable. With a map, also hide the places that fewer than five people walked.",
         ),
     ] = False,
     session: Annotated[

@@ -215,6 +215,7 @@ def _against_baseline(measure: Measure) -> Measure:
         description=f"{measure.name} less its mean in the time that baseline_from names",
         is_reserved=True,
         is_uncalibrated=measure.is_uncalibrated,
+        reveals_position=measure.reveals_position,
     )
 
 
@@ -222,7 +223,7 @@ def _against_baseline(measure: Measure) -> Measure:
 _KINDS = {
     Kind.SELF_REPORT: r"(^|_)rating",
     Kind.BODY: r"(^|_)(eda|gsr|n?scrs?|scl|phasic|tonic|skin|thermopile|heart|hr|hrv|ibi|bvp|ppg|rmssd)(_|$)"
-    r"|(^|_)(arousal|aroused)(_|$)|^(amplitude_sum_us|moment_(us|age_s|count))$",
+    r"|(^|_)(arousal|aroused)(_|$)|^(amplitude_sum_us|moment_(us|age_s|count))$|_vs_baseline$",
     Kind.MOVEMENT: r"(^|_)(cadence|heading|bearing)(_|$)|^(course_deg|moved_m)$",
     Kind.RECORD: r"(^|_)(label|usable|confidence|id|unnamed)(_|$)|^(column_\d+|\d*|clock_.*)$",
 }

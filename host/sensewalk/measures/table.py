@@ -271,7 +271,7 @@ _OF_THE_ROUTE = (
            in_files=InFiles(("altitude|height|elevation",), {"m": 1, "ft": 0.3048}), effort="altitude_m",
            other_names={"(gps_)?(alt(itude)?|ele(vation)?)(_m)?": 1,
                         "(gps_)?(alt(itude)?|ele(vation)?)_ft": 0.3048}),
-    _place("slope", "slope", effort="slope",
+    _place("slope", "slope", effort="slope", reveals_position=True,
            other_names={"(slope|grade|gradient|incline|climb)(_(pct|percent|deg|m|m_?s))?": 1}),
     *map(_unaveraged, (
         _movement("speed", "speed", "m/s", plausible=(0, 350), reveals_position=True,

@@ -67,13 +67,15 @@ def _secret_shift_m(zone: PrivacyZone, secret: str) -> tuple[float, float]:
 
 def mask_recording(recording: Recording, study: Study) -> Recording:
     """Places in a zone become missing, with the speed, course and altitude beside them."""
-    if not study.settings.privacy_zones:
-        return recording
-    streams = dict(recording.streams)
-    if not (location := streams.get("location")):
+    if not study.settings.privacy_zones or not (location := recording.streams.get("location")):
         return recording
     lon, lat = location.values[:, 0], location.values[:, 1]
-    hidden = in_privacy_zone(lon, lat, study) | np.isnan(lon)
+    return without_fixes(recording, in_privacy_zone(lon, lat, study) | np.isnan(lon), study)
+
+
+def without_fixes(recording: Recording, hidden: np.ndarray, study: Study) -> Recording:
+    """The fixes that are `hidden` become missing, with all that would reveal them."""
+    streams, location = dict(recording.streams), recording.streams["location"]
     revealing = {name for name, measure in study.measures.streams.items() if measure.reveals_position}
     for name in [each for each in streams if each.removeprefix(DOUBTFUL) in revealing]:
         values = streams[name].values.astype(float)

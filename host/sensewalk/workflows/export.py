@@ -16,7 +16,8 @@ from sensewalk.recording import Recording
 from sensewalk.signals.activity import summary
 from sensewalk.study.export.bids import write_bids
 from sensewalk.study.export.edf import has_signals, write_edf
-from sensewalk.study.export.self_reports import add_self_reports
+from sensewalk.study.export.rare_places import FEWEST_WALKERS, RarePlaces, hide_rare_places
+from sensewalk.study.export.self_reports import shared_self_reports
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.export.signals import check_lengths, shared_recording
 from sensewalk.study.export.tables import StreamPart, Tables, participant_table, session_table, write_part
@@ -26,7 +27,7 @@ from sensewalk.study.folder import Study
 from sensewalk.study.fusion.activity_tables import ActivityTables
 from sensewalk.study.fusion.self_report_table import SelfReportTable
 from sensewalk.study.results import DICTIONARY, announce_use, discard, unlisted_export
-from sensewalk.study.sessions import Session, list_sessions, named_session, read_session
+from sensewalk.study.sessions import Session, list_sessions, named_session
 from sensewalk.study.sheets.sheet import SELF_REPORTS
 from sensewalk.study.withdrawal.guard import guard_withdrawals
 from sensewalk.support.files import StrPath, replacing, write_text
@@ -37,6 +38,7 @@ from sensewalk.support.results import Result
 
 BEFORE_MODELLING = f"{NOT_INDEPENDENT} `sensewalk supplement` writes a tested recipe for Python and R."
 
+_ON_RARE_PLACES = f"The positions that fewer than {FEWEST_WALKERS} people passed are left out."
 _TABLES, _STANDARDS = ("csv", "parquet"), ("bids", "edf")
 _TRACK_WRITERS = {".geojson": write_geojson, ".gpx": write_gpx}
 _OF_ACTIVITY = summary.COLUMNS | {
@@ -80,7 +82,7 @@ def export(
         What the folder holds: tables, a BIDS dataset, or an EDF+ file for each session.
     anonymous : bool
         Replace IDs by codes and leave out dates. Of what staff typed, keep only what `shareable_columns`
-        names.
+        names. In a study with a map, also hide the places that fewer than five people walked.
     session : str, optional
         Export only this session. This is for EDF+, BIDS and routes.
 
@@ -124,17 +126,18 @@ def export(
         # Someone may have answered without being recorded.
         involved = people + [row["participant"] for row in SELF_REPORTS.rows(opened) if kind in _TABLES]
         announce_use(opened, target, involved)
+        rare = hide_rare_places(opened, sharing) if anonymous and opened.map_path else None
         files = [target]
         if write_tracks:
-            routes = parallel_map(partial(_route, opened, sharing), sessions, "Reading routes")
+            routes = parallel_map(partial(_route, sharing), sessions, "Reading routes")
             write_tracks([track for tracks in routes for track in tracks], target)
         elif ending == ".edf":
             with replacing(target) as scratch:
                 _write_edf(opened, sharing, (sessions[0], scratch))
         else:
-            files = _export_folder(opened, sessions, sharing, target, kind, is_whole=not session)
+            files = _export_folder(opened, sessions, sharing, rare, target, kind, is_whole=not session)
         opened.record_use(target, involved)
-    notes = [BEFORE_MODELLING] * (kind in _TABLES)
+    notes = [BEFORE_MODELLING] * (kind in _TABLES) + [_ON_RARE_PLACES] * bool(rare)
     return Exported(files, len(set(people) - {None}), len(sessions), anonymous, notes)
 
 
@@ -175,12 +178,19 @@ def _sessions(study: Study, sharing: Sharing, kind: str, named: str | None) -> l
 
 
 def _export_folder(
-    study: Study, sessions: list[Session], sharing: Sharing, folder: Path, kind: str, *, is_whole: bool
+    study: Study,
+    sessions: list[Session],
+    sharing: Sharing,
+    rare: RarePlaces | None,
+    folder: Path,
+    kind: str,
+    *,
+    is_whole: bool,
 ) -> list[Path]:
     """Returns what lies directly in the folder, which for BIDS includes each subject's folder."""
     with renewing(folder, named_by_user=True) as scratch:
         if kind in _TABLES:
-            _write_all(study, sessions, sharing, scratch, f".{kind}")
+            _write_all(study, sessions, sharing, rare, scratch, f".{kind}")
         else:
             met = (write_bids if kind == "bids" else _write_edfs)(study, sharing, sessions, scratch)
             if is_whole:  # a shareable name may belong to another session
@@ -207,25 +217,35 @@ def _write_edfs(study: Study, sharing: Sharing, sessions: list[Session], folder:
 
 def _write_edf(study: Study, sharing: Sharing, task: tuple[Session, Path]) -> set[str]:
     session, path = task
-    recording, names = shared_recording(study, sharing, session)
+    recording, names = shared_recording(sharing, session)
     write_edf(study, sharing, session, recording, path)
     return names
 
 
-def _write_all(study: Study, sessions: list[Session], sharing: Sharing, folder: Path, suffix: str) -> None:
+def _write_all(
+    study: Study,
+    sessions: list[Session],
+    sharing: Sharing,
+    rare: RarePlaces | None,
+    folder: Path,
+    suffix: str,
+) -> None:
     tables = Tables(folder, suffix)
     tables.add_table("sessions", session_table(sessions, sharing))
     tables.add_table("participants", participant_table(study, sessions, sharing))
     activity, reports = ActivityTables(), SelfReportTable(study)
-    tables.add_table("windows", *exported_windows(study, sharing, activity.add, reports))
-    add_self_reports(tables, study, sharing, reports.table())
+    windows, meanings = exported_windows(study, sharing, activity.add, reports)
+    tables.add_table("windows", rare.hidden_in(windows, study.measures) if rare else windows, meanings)
+    answers, meanings = shared_self_reports(study, sharing, reports.table())
+    if len(answers):
+        tables.add_table("self_reports", rare.hidden_in_reports(answers) if rare else answers, meanings)
     for name, table in (
         ("activity_by_walk", activity.by_walk()),
         ("activity_by_stretch", activity.by_stretch()),
     ):
         tables.add_table(name, with_codes(table, sharing), _OF_ACTIVITY)
     with tempfile.TemporaryDirectory(dir=folder) as parts:
-        work = partial(_share, study, sharing, Path(parts), ".csv" if suffix == ".csv" else ".arrow")
+        work = partial(_share, sharing, Path(parts), ".csv" if suffix == ".csv" else ".arrow")
         shares = list(parallel_map(work, sessions, "Exporting"))
         tables.add_streams(part for share in shares for part in share.streams)
     sharing.check_names(name for share in shares for name in share.names)
@@ -253,8 +273,8 @@ class _Share:
     names: set[str]  # of its streams and kinds of mark, shared or not
 
 
-def _share(study: Study, sharing: Sharing, folder: Path, suffix: str, session: Session) -> _Share:
-    recording, names = shared_recording(study, sharing, session)
+def _share(sharing: Sharing, folder: Path, suffix: str, session: Session) -> _Share:
+    recording, names = shared_recording(sharing, session)
     streams = [
         write_part(session, stream, sharing, folder / f"{session.id}.{number}{suffix}")
         for number, stream in enumerate(recording.streams.values())
@@ -266,8 +286,8 @@ def _share(study: Study, sharing: Sharing, folder: Path, suffix: str, session: S
     return _Share(streams, marks, _tracks(session, recording, sharing), names)
 
 
-def _route(study: Study, sharing: Sharing, session: Session) -> list[Track]:
-    return _tracks(session, read_session(study, session), sharing)
+def _route(sharing: Sharing, session: Session) -> list[Track]:
+    return _tracks(session, sharing.recording(session), sharing)
 
 
 def _tracks(session: Session, recording: Recording, sharing: Sharing) -> list[Track]:

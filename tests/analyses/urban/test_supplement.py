@@ -1,6 +1,7 @@
 """The files for a paper, from six synthetic walks along a street with parks."""
 
 import io
+import re
 import runpy
 import shutil
 import subprocess
@@ -28,7 +29,7 @@ from support.tables import NOON, typed
 from support.walk_studies import OUTCOMES, Form, walk_study
 
 HEART = "heart_rate_bpm"
-LAYERS = ["windows", "routes", "segments", "hot_spots", "self_reports"]
+LAYERS = ["windows", "routes", "segments", "hot_spots", "hot_stretches", "self_reports"]
 
 
 def layer(path, name=None):
@@ -100,6 +101,16 @@ def test_the_hot_spots_are_the_grey_gaps_between_the_parks(full):
     spots = layer(full.folder / "walks.gpkg", "hot_spots")
     off_m = np.abs(shapely.get_x(spots["shape"].to_numpy())[:, None] - [50, 300, 560, 825, 1090, 1330])
     assert len(spots) and (off_m.min(axis=1) < 65).all() and (spots["walkers"] >= 5).all()
+    lines = layer(full.folder / "walks.gpkg", "hot_stretches")
+    assert lines["hot_spot"].tolist() == spots["hot_spot"].tolist()
+    assert (shapely.distance(lines["shape"].to_numpy(), spots["shape"].to_numpy()) < 5).all()
+    assert (shapely.length(lines["shape"].to_numpy()) > 0.8 * spots["length_m"]).all()
+    assert shapely.length(lines["shape"].to_numpy()).sum() < 900  # of 1,350 m
+
+
+def test_with_no_hot_spot_its_layers_are_empty(study, tmp_path):
+    layers = sw.supplement(study, tmp_path / "out", outcome="skin_temperature_c").layers
+    assert layers["hot_spots"] == layers["hot_stretches"] == 0
 
 
 def test_no_shape_enters_a_privacy_zone(study, full, anonymous):
@@ -128,6 +139,7 @@ def test_exclusions_say_who_and_why(full):
     assert rows["participant", "P7"] == "all sessions were left out"
     assert rows["participant", "P9"] == "no recording"
     assert len(rows["windows without position"]) == 6
+    assert set(rows["windows without position"]) == {"no fix, or a privacy zone"}
 
 
 def test_the_dictionary_explains_every_column(full):
@@ -160,6 +172,24 @@ def test_an_anonymous_supplement_has_no_ids_typed_text_or_lonely_places(study, f
     assert one == pytest.approx(other)
 
 
+def test_a_plain_anonymous_export_hides_the_same_places(study, anonymous, tmp_path):
+    sw.export(tmp_path / "tables", study, anonymous=True)
+    sw.export(tmp_path / "bids", study, anonymous=True, table_format="bids")
+    sw.export(tmp_path / "routes.gpx", study, anonymous=True)
+    for name in ("windows.csv", "self_reports.csv"):
+        one, other = (pd.read_csv(each / name) for each in (tmp_path / "tables", anonymous.folder))
+        pd.testing.assert_frame_equal(one, other)
+    north_edge = FRAME.to_degrees(np.array([[1350.0, 30]]))[0, 1]
+    fixes = pd.read_csv(tmp_path / "tables/location.csv")
+    assert fixes["lat"].max() < north_edge and fixes["lat"].count() > 0.85 * len(fixes)
+    in_gpx = np.array(re.findall(r'lat="([\d.]+)"', (tmp_path / "routes.gpx").read_text()), float)
+    assert in_gpx.max() < north_edge and len(in_gpx) == fixes["lat"].count()
+    in_bids = [
+        pd.read_csv(path, sep="\t", header=None) for path in tmp_path.glob("bids/**/*location_motion.tsv")
+    ]
+    assert pd.concat(in_bids)[1].max() < north_edge
+
+
 def test_an_anonymous_model_table_does_not_describe_the_hidden_places(full, anonymous):
     one, other = (
         pd.read_csv(each.folder / "model_table.csv").groupby("feature").size() for each in (full, anonymous)
@@ -187,6 +217,7 @@ def test_the_methods_tell_only_of_what_was_run(full):
         assert said in full.methods
     for unsaid in ("Benedek", "onductance", "ECG", "REP-Tree", "Steps", "isovists", "mixed model", "dust"):
         assert unsaid not in full.methods
+    assert "each effect" not in full.methods and "subtracted from each stretch" in full.methods
 
 
 @pytest.mark.slow

@@ -171,6 +171,7 @@ def test_a_shareable_name_lets_out_just_that(study, canaries, tmp_path, name, le
     share(study, name)
     export(tmp_path, study, anonymous=True)
     assert canaries.found_in(tmp_path) == let_out
+    assert ("event_mark" in pd.read_csv(tmp_path / "windows.csv")) == (name == "event")
 
 
 def test_a_shareable_name_that_names_nothing_is_refused(study, tmp_path):

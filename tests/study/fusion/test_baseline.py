@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from sensewalk.analyses.urban.columns import may_be_feature
 from sensewalk.workflows.fuse import fuse
 from support.tables import NOON
 from support.walks import EAST, add, add_log, backpack_table
@@ -31,6 +32,13 @@ def test_with_no_baseline_or_a_very_short_one_the_walk_stands_in_and_says_so(stu
     windows = fuse(study).windows
     assert set(windows["baseline_from"]) == {"whole walk"}
     assert windows["skin_temperature_c_vs_baseline"].to_numpy() == pytest.approx(0, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "column", ["event_mark", "baseline_from", "heart_rate_bpm_vs_baseline", "cortisol_vs_baseline"]
+)
+def test_these_columns_are_never_features_even_in_a_ready_table(column):
+    assert not may_be_feature(column)
 
 
 def test_a_mark_is_in_its_own_window_however_brief(study):

@@ -74,7 +74,7 @@ def test_nothing_from_the_map_tells_of_a_privacy_zone(mapped, tmp_path):
     assert len(hidden) > 20 and hidden.loc[:, "match":"sky_view"].isna().all(axis=None)
     assert not in_privacy_zone(windows["matched_lon"], windows["matched_lat"], study).any()
 
-    sw.export(tmp_path / "out", study.folder, anonymous=True)
+    sw.export(tmp_path / "out", study.folder)
     written = b"".join(path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file())
     assert b"Long Lane" in written and b"Home Close" not in written
 
@@ -92,3 +92,16 @@ def test_own_layers_are_columns_and_stay_private_unless_they_are_shareable(mappe
     sw.export(tmp_path / "out", mapped.folder, anonymous=True)
     shared = pd.read_csv(tmp_path / "out" / "windows.csv")
     assert "benches" in shared and "homes" not in shared
+
+
+def test_an_anonymous_export_tells_nothing_of_where_one_person_walked(mapped, tmp_path):
+    ground = np.column_stack([np.arange(-50.0, 1000, 5), np.zeros(210)])
+    heights = pd.DataFrame(FRAME.to_degrees(ground), columns=["lon", "lat"]).assign(z=0.05 * ground[:, 0])
+    heights.to_csv(mapped.folder / "ground.csv", index=False)
+    with_settings(mapped, tables='[layers.elevation]\nfile = "ground.csv"\ncolumn = "z"\n')
+    telling = ["lon", "matched_lon", "street_name", "heading_deg", "green_nearby", "slope"]
+    assert sw.fuse(mapped.folder).windows[telling].notna().any().all()
+
+    assert "fewer than 5 people" in sw.export(tmp_path / "out", mapped.folder, anonymous=True).notes[-1]
+    assert pd.read_csv(tmp_path / "out" / "windows.csv")[telling].isna().all(axis=None)
+    assert pd.read_csv(tmp_path / "out" / "location.csv")["lon"].isna().all()

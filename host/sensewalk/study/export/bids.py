@@ -119,7 +119,7 @@ def _write_walk(study: Study, sharing: Sharing, root: Path, walk: _Walk) -> set[
     about = session_table(walk.sessions, sharing).drop(columns=["offset_s", "start_utc"], errors="ignore")
     met, scans, marks = set[str](), [], []
     for at, session in enumerate(walk.sessions):
-        recording, names = shared_recording(study, sharing, session)
+        recording, names = shared_recording(sharing, session)
         met |= names
         device, lead_s = f"device{at + 1}", begin_s(session) - begin_s(first)
         position = in_ascii(each) if isinstance(each := about["position"][at], str) else files.UNKNOWN

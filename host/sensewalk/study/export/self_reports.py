@@ -3,18 +3,12 @@
 import pandas as pd
 
 from sensewalk.study.export.sharing import Sharing
-from sensewalk.study.export.tables import Meanings, Tables
+from sensewalk.study.export.tables import Meanings
 from sensewalk.study.export.windows import with_codes
 from sensewalk.study.export.zone_check import check_zones_against
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.self_report_table import ABOUT
 from sensewalk.study.fusion.self_reports import measure_of
-
-
-def add_self_reports(tables: Tables, study: Study, sharing: Sharing, table: pd.DataFrame) -> None:
-    shared, meanings = shared_self_reports(study, sharing, table)
-    if len(shared):
-        tables.add_table("self_reports", shared, meanings)
 
 
 def shared_self_reports(study: Study, sharing: Sharing, table: pd.DataFrame) -> tuple[pd.DataFrame, Meanings]:

@@ -13,12 +13,13 @@ from sensewalk.formats.tables.table import read_table
 from sensewalk.measures import MEASURES, Measures
 from sensewalk.measures.circumplex import EVENTFULNESS, PLEASANTNESS
 from sensewalk.measures.measure import ANSWER_ID
-from sensewalk.recording import EVENT, Mark, Stream
+from sensewalk.recording import EVENT, Mark, Recording, Stream
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import Timeline
 from sensewalk.study.fusion.faults import Texts
-from sensewalk.study.privacy import code_of
-from sensewalk.study.sessions import Session
+from sensewalk.study.fusion.walks import begin_s
+from sensewalk.study.privacy import code_of, without_fixes
+from sensewalk.study.sessions import Session, read_session
 from sensewalk.study.sheets.labels import CHECKPOINT, RATING, label_marks
 from sensewalk.study.sheets.sheet import LABELS, PARTICIPANTS, RATINGS, SELF_REPORTS, SESSIONS
 
@@ -43,6 +44,8 @@ class Sharing:
 
     def __init__(self, study: Study, anonymous: bool) -> None:
         self.anonymous = anonymous
+        # Where rare places are hidden: for each session, the Unix seconds in which its position may go out.
+        self.shown_seconds: dict[str, np.ndarray] | None = None
         self._study = study
         self._shareable = set(map(_key, study.settings.shareable_columns))
 
@@ -78,6 +81,14 @@ class Sharing:
         rows = [whole if name in axes else measures.of_channel(stream.name, name) for name in stream.channels]
         return all(row and row.shareable for row in (whole, *rows)) or self.allows(stream.name)
 
+    def recording(self, session: Session) -> Recording:
+        """All its streams, less the positions in privacy zones and at any rare places."""
+        whole = read_session(self._study, session)
+        if self.shown_seconds is None or not (location := whole.streams.get("location")):
+            return whole
+        seconds = np.floor(begin_s(session) + location.time_s).astype(np.int64)
+        return without_fixes(whole, ~np.isin(seconds, self.shown_seconds.get(session.id, [])), self._study)
+
     def marks(self, session: Session, marks: list[Mark]) -> list[Mark]:
         """An event that a device noted keeps its time, which nobody typed."""
         if not self.anonymous:
@@ -94,6 +105,8 @@ class Sharing:
         """Of the windows. `typed` is the timelines' account of the columns that people filled."""
         if name in typed and name.endswith(ANSWER_ID):
             return self.allows_question(typed[name])
+        if name == "event_mark":
+            return self.allows(EVENT)
         is_shareable = self.measures[name].shareable
         if name in typed and name not in ("checkpoint", "stretch"):
             return self.allows(typed[name]) or (is_shareable and name in self._study.settings.measures)

@@ -9,9 +9,8 @@ import numpy as np
 from sensewalk.errors import StudyError
 from sensewalk.recording import EVENT, Floats, Recording, Stream
 from sensewalk.study.export.sharing import Sharing
-from sensewalk.study.folder import Study
 from sensewalk.study.fusion.walks import MAX_SESSION_DAYS, is_too_long
-from sensewalk.study.sessions import Session, read_session
+from sensewalk.study.sessions import Session
 
 _LONGEST_STEP = 5  # sampling periods; a longer step is a gap, as `Stream.rate_hz` has it
 _IN_ASCII = {"µ": "u", "°C": "degC", "°": "deg", "²": "^2", "³": "^3", "Ω": "Ohm"}
@@ -25,9 +24,9 @@ class Event:
     text: str
 
 
-def shared_recording(study: Study, sharing: Sharing, session: Session) -> tuple[Recording, set[str]]:
-    """With privacy zones masked. The names are of all its streams and kinds of mark, shared or not."""
-    whole = read_session(study, session)
+def shared_recording(sharing: Sharing, session: Session) -> tuple[Recording, set[str]]:
+    """With private places masked. The names are of all its streams and kinds of mark, shared or not."""
+    whole = sharing.recording(session)
     streams = {name: each for name, each in whole.streams.items() if sharing.allows_stream(each)}
     shared = Recording(sharing.session(session.id), streams, marks=sharing.marks(session, whole.marks))
     return shared, {*whole.streams, *(mark.kind for mark in whole.marks)}

@@ -93,6 +93,13 @@ class Analysis:
         position = {name: at[f"matched_{name}"].fillna(at[name]) for name in ("lon", "lat")}
         return found.assign(street_name=at["street_name"].astype("str"), **position).filter(HOT_SPOT_COLUMNS)
 
+    def hot_places(self) -> pd.DataFrame:
+        """The `hot_spot`, `lon` and `lat` of points all along the hot stretches."""
+        if self.spots is None:
+            return pd.DataFrame(columns=["hot_spot", "lon", "lat"])
+        hot = self.spots[self.spots["hot"]]
+        return self.windows.table.iloc[hot["window"]][["lon", "lat"]].assign(hot_spot=hot["hot_spot"].array)
+
 
 def segment_estimates(seconds: pd.DataFrame, by_window: pd.DataFrame | None) -> pd.DataFrame:
     """A row for each `segment_id` of the seconds. Every walker counts once, however long they stayed.

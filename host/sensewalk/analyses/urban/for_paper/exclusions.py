@@ -10,6 +10,7 @@ from sensewalk.analyses.urban.for_paper.walks import Walks
 from sensewalk.analyses.urban.windows import DEFAULT_WINDOW_S, LABEL, OUTCOME, WHOLE_WINDOW, Windows
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.folder import Study
+from sensewalk.study.fusion.seconds import NO_FIX
 from sensewalk.study.fusion.walks import MAX_SESSION_DAYS, is_too_long
 from sensewalk.study.raw import summaries
 from sensewalk.study.sessions import Session, list_sessions
@@ -89,7 +90,7 @@ def _why_unused(session: Session, sharing: Sharing) -> str:
     return "its walk has recordings that may be of two people"
 
 
-def of_windows(walks: Walks, analysed: Windows | None) -> Iterator[Exclusion]:
+def of_windows(study: Study, walks: Walks, analysed: Windows | None) -> Iterator[Exclusion]:
     """By participant, the windows that are left out or lack the outcome or a position. Then the features."""
     windows = walks.windows
     reasons = windows["excluded"].mask(windows["participant"].isna(), "no participant")
@@ -100,6 +101,8 @@ def of_windows(walks: Walks, analysed: Windows | None) -> Iterator[Exclusion]:
         yield Exclusion("participant", f"no usable outcome ({reason})", who)
     omissions = analysed.omissions[analysed.omissions["what"] != WHOLE_WINDOW]
     omissions = omissions.replace({"what": {LABEL: OUTCOME, "place": "position"}})
+    if study.settings.privacy_zones:  # the windows do not tell the two apart, lest they show where a zone is
+        omissions["reason"] = omissions["reason"].astype(str).replace(NO_FIX, f"{NO_FIX}, or a privacy zone")
     is_personal = omissions["what"].isin([OUTCOME, "position"])
     omissions = omissions.assign(what="windows without " + omissions["what"].astype(str))
     yield from _counted(omissions[is_personal])

@@ -1,9 +1,10 @@
-"""The lines of the paper's map: each walk's route, and the street segments that were walked."""
+"""The lines of the paper's map: each walk's route, the street segments that were walked, and the hot ones."""
 
 import numpy as np
 import pandas as pd
 
 from sensewalk.analyses.urban.for_paper.estimates import SEGMENT_COLUMNS
+from sensewalk.analyses.urban.hot_spots import SPACING_M
 from sensewalk.geo.city_map import CityMap
 from sensewalk.geo.frame import WGS84, reprojected
 from sensewalk.study.export.gis_layers import Layer, outside_zones
@@ -43,3 +44,14 @@ def segment_layer(study: Study, city: CityMap, estimates: pd.DataFrame) -> Layer
     lines = outside_zones(city.in_degrees(segments["geometry"].to_numpy()), study)
     length_m = shapely.length(reprojected(lines, WGS84, city.frame.crs)).round(1)
     return Layer.of_lines("segments", segments.assign(length_m=length_m).filter(SEGMENT_COLUMNS), lines)
+
+
+def hot_stretch_layer(city: CityMap, segments: Layer, found: pd.DataFrame, places: pd.DataFrame) -> Layer:
+    """For each hot spot that was `found`, the parts of the `segments` that run through its `places`."""
+    ways = shapely.GeometryCollection(list(reprojected(segments.shapes, WGS84, city.frame.crs)))
+    lines = np.empty(len(found), object)
+    for at, number in enumerate(found["hot_spot"]):
+        own = places[places["hot_spot"] == number]
+        reach = shapely.MultiPoint(city.frame.to_metres(own["lon"], own["lat"])).buffer(SPACING_M)
+        lines[at] = shapely.line_merge(ways & reach)
+    return Layer.of_lines("hot_stretches", found.drop(columns=["lon", "lat"]), city.in_degrees(lines))

@@ -8,7 +8,6 @@ from sensewalk.analyses.urban.adjustment import has_rows_for_curves
 from sensewalk.analyses.urban.effects import MISFIT
 from sensewalk.analyses.urban.findings import Findings
 from sensewalk.analyses.urban.for_paper.estimates import Analysis
-from sensewalk.analyses.urban.for_paper.few_walkers import NEAR_M
 from sensewalk.analyses.urban.for_paper.walks import Walks
 from sensewalk.analyses.urban.hot_spots import FEWEST_WALKERS
 from sensewalk.analyses.urban.report.methods import methods
@@ -18,6 +17,7 @@ from sensewalk.measures import Kind
 from sensewalk.signals.eda.analysis import SMALLEST_RESPONSE_US, USABLE_SHARE
 from sensewalk.signals.eda.detection import DEFAULT_TAU
 from sensewalk.signals.eda.moments import STANDS_OUT_S, USUAL_SPAN_S
+from sensewalk.study.export import rare_places
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.sheets import read_sheets
@@ -162,7 +162,8 @@ def _places(study: Study, sharing: Sharing, walks: Walks, view: Surroundings | N
             share = walks.seconds.loc[walks.seconds["lon"].notna(), "is_matched"].mean()
             yield (
                 "Fixes were matched to its ways by a hidden Markov model with an autoregressive GPS error, "
-                f"which placed {share:.1%} of them. Distance and speed were taken along the matched route."
+                f"which placed {share:.1%} of them. The summary tables take distance and speed along the "
+                "matched route."
             )
         measures = (study.measures[name] for name in walks.environment if name not in study.settings.layers)
         if mapped := [each.title for each in measures if each.goes_with == "lon" and each.kind == Kind.PLACE]:
@@ -178,9 +179,9 @@ def _places(study: Study, sharing: Sharing, walks: Walks, view: Surroundings | N
         yield "Positions inside privacy zones were removed."
     if sharing.anonymous:
         yield (
-            f"The shared files omit the segments that fewer than {FEWEST_WALKERS} people walked, and the "
-            f"positions that fewer came within {NEAR_M} m of. The totals, segments and hot spots were "
-            "computed before that."
+            f"The shared files omit the segments that fewer than {rare_places.FEWEST_WALKERS} people walked, "
+            f"and the positions that fewer came within {rare_places.NEAR_M} m of. The totals, segments and "
+            "hot spots were computed before that."
         )
 
 
@@ -197,8 +198,9 @@ def _analysis(walks: Walks, analysis: Analysis | None, view: Surroundings | None
     *paragraphs, software = methods(findings, f"The outcome was {outcome}.")
     yield from (text.replace("Exact isovists", "Exact isovists (Benedikt 1979)") for text in paragraphs)
     if analysis.spots is None:
-        yield "The outcome was adjusted by least squares for each walk's level, for time and for effort."
-    if walks.has("segment_id"):
+        effort = ", and for effort" if seen.design.effort else ""
+        yield f"The outcome was adjusted by least squares for each walk's level and for time{effort}."
+    if view and walks.has("segment_id"):
         yield (
             "A street segment's estimate is the mean of its walkers' adjusted means. With at least "
             f"{FEWEST_WALKERS} walkers it has a 95 % t interval, widened by {MISFIT:.0%} of what effort "

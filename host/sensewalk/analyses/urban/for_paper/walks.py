@@ -1,12 +1,14 @@
 """One pass over a study's walks, which gathers all that the paper's files are made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from sensewalk.analyses.urban.windows import DEFAULT_WINDOW_S
 from sensewalk.errors import StudyError
+from sensewalk.measures import Measures
+from sensewalk.study.export.rare_places import FEWEST_WALKERS, RarePlaces, route_by_second
 from sensewalk.study.export.self_reports import shared_self_reports
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.export.tables import Meanings
@@ -14,7 +16,6 @@ from sensewalk.study.export.windows import exported_windows, with_codes
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion import Timeline, route
 from sensewalk.study.fusion.self_report_table import SelfReportTable
-from sensewalk.study.fusion.timeline import SURVEY_STOP
 from sensewalk.study.sessions import Session
 
 
@@ -67,22 +68,26 @@ def gather(study: Study, sharing: Sharing) -> Walks:
     )
 
 
+def without_rare_places(walks: Walks, measures: Measures) -> Walks:
+    """The walks as if privacy zones covered each segment and each other place that has too few walkers."""
+    rare = RarePlaces(walks.seconds)
+    windows, seconds = (rare.hidden_in(table, measures) for table in (walks.windows, walks.seconds))
+    for name in windows.columns.intersection(["checkpoint", "stretch"]):
+        passed = windows.groupby(name)["participant"].transform("nunique")
+        windows[name] = windows[name].mask(passed < FEWEST_WALKERS)
+    return replace(
+        walks, windows=windows, seconds=seconds, self_reports=rare.hidden_in_reports(walks.self_reports)
+    )
+
+
 def _on_the_way(timeline: Timeline) -> pd.DataFrame:
-    seconds, count = timeline.seconds, len(timeline)
-    matched = [seconds.get(name, np.full(count, np.nan)) for name in ("matched_lon", "matched_lat")]
-    is_matched = np.isfinite(matched[0] + seconds["lon"])
-    lon, lat = np.where(is_matched, matched, [seconds["lon"], seconds["lat"]])
+    seconds, count, table = timeline.seconds, len(timeline), route_by_second(timeline)
     # A receiver's sideways error lengthens a track, so the matched one gives the truer distance.
-    speed_ms = route.movement(lon, lat, seconds["activity"])[0]
-    columns = {
-        "participant": pd.array([timeline.walk.participant] * count, "str"),
-        "session": timeline.walk.id,
-        "elapsed_s": (np.arange(count) - timeline.begins_s) // DEFAULT_WINDOW_S * DEFAULT_WINDOW_S,
-        "lon": lon,
-        "lat": lat,
-        "is_matched": is_matched,
-        "segment_id": pd.Series(np.where(is_matched, seconds.get("segment_id", ""), ""), dtype="str"),
-        "moving_speed_ms": np.where(seconds["stopped"], np.nan, speed_ms),
-    }
-    table = pd.DataFrame(columns).replace({"segment_id": {"": np.nan}})
-    return table[np.isin(seconds["excluded"], ["", SURVEY_STOP])]
+    speed_ms = route.movement(table["lon"].to_numpy(), table["lat"].to_numpy(), seconds["activity"])[0]
+    table = table.assign(
+        participant=pd.array([timeline.walk.participant] * count, "str"),
+        session=timeline.walk.id,
+        elapsed_s=(np.arange(count) - timeline.begins_s) // DEFAULT_WINDOW_S * DEFAULT_WINDOW_S,
+        moving_speed_ms=np.where(seconds["stopped"], np.nan, speed_ms),
+    )
+    return table[table.pop("is_on_the_way")]

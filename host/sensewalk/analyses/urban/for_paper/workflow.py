@@ -12,11 +12,14 @@ from sensewalk.analyses.urban.derived_features import DerivedFeatures
 from sensewalk.analyses.urban.for_paper import estimates, exclusions, model_table, recipes, summaries
 from sensewalk.analyses.urban.for_paper.estimates import Analysis
 from sensewalk.analyses.urban.for_paper.exclusions import Exclusion
-from sensewalk.analyses.urban.for_paper.few_walkers import without_rare_places
-from sensewalk.analyses.urban.for_paper.layers import ROUTE_COLUMNS, route_layer, segment_layer
+from sensewalk.analyses.urban.for_paper.layers import (
+    ROUTE_COLUMNS,
+    hot_stretch_layer,
+    route_layer,
+    segment_layer,
+)
 from sensewalk.analyses.urban.for_paper.methods_text import methods_text
-from sensewalk.analyses.urban.for_paper.walks import Walks, gather
-from sensewalk.analyses.urban.hot_spots import FEWEST_WALKERS
+from sensewalk.analyses.urban.for_paper.walks import Walks, gather, without_rare_places
 from sensewalk.analyses.urban.study_windows import LABEL
 from sensewalk.analyses.urban.transfer import Surroundings
 from sensewalk.analyses.urban.windows import DEFAULT_WINDOW_S, Question, understand
@@ -25,6 +28,7 @@ from sensewalk.formats.output import write_table
 from sensewalk.formats.tables.layout import column_key
 from sensewalk.geo.city_map import CityMap, read_map
 from sensewalk.study.export.gis_layers import Layer, write_layer
+from sensewalk.study.export.rare_places import FEWEST_WALKERS
 from sensewalk.study.export.sharing import Sharing
 from sensewalk.study.export.tables import Meanings, Tables
 from sensewalk.study.export.windows import NOT_INDEPENDENT
@@ -137,7 +141,7 @@ def _write_all(
     with progress_row("Estimating the outcome along the streets"):
         analysis = _analysis(study, sharing, walks, view, outcome, changes)
     left_out = exclusions.of_people_and_sessions(study, sharing, walks)
-    left_out += exclusions.of_windows(walks, analysis.windows if analysis else None)
+    left_out += exclusions.of_windows(study, walks, analysis.windows if analysis else None)
     shown = without_rare_places(walks, study.measures) if sharing.anonymous else walks
 
     tables.add_table("windows", shown.windows, walks.window_meanings)
@@ -229,12 +233,17 @@ def _layers(
     if shown.has("lon"):
         yield Layer.of_points("windows", shown.windows), walks.window_meanings
         yield route_layer(study, shown.seconds), ROUTE_COLUMNS
+    streets = None
     if city and shown.seconds["segment_id"].notna().any():
         segments = estimates.segment_estimates(walks.seconds, analysis.by_window() if analysis else None)
         segments = segments[segments.index.isin(shown.seconds["segment_id"].unique())]
-        yield segment_layer(study, city, segments), estimates.SEGMENT_COLUMNS
+        streets = segment_layer(study, city, segments)
+        yield streets, estimates.SEGMENT_COLUMNS
     if analysis and shown.has("lon"):
-        yield Layer.of_points("hot_spots", analysis.hot_spots(shown.windows)), estimates.HOT_SPOT_COLUMNS
+        found = analysis.hot_spots(shown.windows)
+        yield Layer.of_points("hot_spots", found), estimates.HOT_SPOT_COLUMNS
+        if city and streets:
+            yield hot_stretch_layer(city, streets, found, analysis.hot_places()), estimates.HOT_SPOT_COLUMNS
     if shown.self_reports["lon"].notna().any():
         yield Layer.of_points("self_reports", shown.self_reports), walks.report_meanings
 

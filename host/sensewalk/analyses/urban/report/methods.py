@@ -172,11 +172,19 @@ def _adjustment(findings: Findings) -> list[str]:
             "s. Their fitted sum entered with that time constant at the end of each row, and with "
             f"{adjustment.SLOW_LAG_S} s."
         )
-    sentences.append(
-        "To allow for this model's errors, each effect's interval and test were widened by "
-        f"{effects.MISFIT:.0%} of the association that effort explains, and {scan.MISFIT:.0%} of the "
-        "root mean square contrast that effort explains beyond chance was subtracted from each stretch."
-    )
+    allowances = []
+    if findings.effects is not None:
+        allowances.append(
+            f"each effect's interval and test were widened by {effects.MISFIT:.0%} of the association that "
+            "effort explains"
+        )
+    if findings.spots is not None and findings.spots["p"].notna().any():
+        allowances.append(
+            f"{scan.MISFIT:.0%} of the root mean square contrast that effort explains beyond chance was "
+            "subtracted from each stretch"
+        )
+    if allowances:
+        sentences.append(f"To allow for this model's errors, {', and '.join(allowances)}.")
     return sentences
 
 
