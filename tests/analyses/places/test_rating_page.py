@@ -1,5 +1,6 @@
 import http.client
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -235,7 +236,12 @@ def test_a_model_that_is_older_than_its_ratings_is_not_used(study):
             rate(server, rating)
         model = places.train(person="Ada B", study=study).path
         rate(server, None)
-        check_up_to_date(model, study, "Ada B")
+        check_up_to_date(model)
         rate(server, 5)
     with pytest.raises(ModelError, match=r"places.train\(person='Ada B'"):
         places.map_preference(person="Ada B", study=study)
+    with pytest.raises(ModelError, match="have changed"):
+        places.map_preference(model, study=study)
+    with pytest.raises(ModelError, match="have changed"):
+        places.predict(model, study / "rated")
+    assert len(places.predict(shutil.copy(model, study / "kept.onnx"), study / "rated").table)

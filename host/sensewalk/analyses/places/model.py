@@ -227,9 +227,16 @@ class PreferenceModel:
         return np.concatenate([self._onnx.probabilities(head, block)[:, 0] for block in blocks])
 
 
-def check_up_to_date(model: Path, folder: StrPath, person: str) -> None:
-    """Refuse a person's own model if they have rated more, or corrected a rating, since it was trained."""
-    if not (ratings := ratings_path(folder, person)).exists():
+def check_up_to_date(path: StrPath) -> None:
+    """Refuse a person's own model if they have rated more, or corrected a rating, since it was trained.
+
+    It is known by lying at `model_path`, so a copy that is kept elsewhere stays usable.
+    """
+    model = Path(path).absolute()
+    if not (model.parent.name == "models" and model.name.startswith("places-") and model.exists()):
+        return
+    person = model.stem.removeprefix("places-")
+    if not (ratings := ratings_path(model.parents[1], person)).exists():
         return
     learnt_from, remedy = PreferenceModel(model).learnt_from, f"Run `{command('train', person)}`."
     if learnt_from and learnt_from != ratings_digest(ratings):

@@ -114,8 +114,7 @@ def _join(study: Study, model: StrPath | None, clock_offset_s: float, output: St
         if not model and not path.exists():
             log.warning("%s is left out: %s has no model.", walk.id, walk.participant or "its walker")
             continue
-        if not model:
-            check_up_to_date(path, study, track.participant)
+        check_up_to_date(path)
         photos, seconds = land(predicted(path), track)
         for session in walk.leading:
             start_s = seconds["second"] + (zero_s - begin_s(session))

@@ -218,6 +218,7 @@ def predict(
     30
     """
     check_tables([model, images, positions], output)
+    check_up_to_date(model)
     personal = PreferenceModel(model)
     network = Encoder(encoder or personal.encoder)
     personal.check_features(network.features, network.name)
@@ -270,9 +271,9 @@ def map_preference(
         model = model_path(study, person)
         if not model.exists():
             raise InputError(f"{person} has no model yet. Run `{command('train', person)}`.")
-        check_up_to_date(model, study, person)
     if not model:
         raise InputError("Give a model file, or `person=`.")
+    check_up_to_date(model)
     page = page_path(output, study, Path(model).stem)
     check_outputs([model], page, files_folder(page))
     geojson = beside(page, ".geojson", GEOJSON_OPENING)
