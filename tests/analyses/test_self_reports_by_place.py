@@ -6,6 +6,7 @@ import sensewalk as sw
 from sensewalk.analyses.self_reports.relation import predict_unseen
 from sensewalk.formats.tables.times import utc
 from sensewalk.measures.circumplex import ATTRIBUTES
+from support.reports import check_shape, opening
 from support.tables import NOON
 from support.walks import add, backpack_table
 
@@ -44,6 +45,10 @@ def test_a_tables_places_lie_on_the_circumplex(tmp_path):
     assert places.to_numpy().tolist() == [["<b>park</b>", 1, 0.414, 0], ["road", 2, -0.293, 0.293]]
     assert "was not scored" in result.conclusions[-1] and "<b>park" not in result.report.read_text()
     assert list(pd.read_csv(result.files / "reports.csv"))[-2:] == ["iso_eventfulness", "LAeq"]
+    check_shape(result.report)
+    answer, how_sure, left_out = opening(result.report)
+    assert "highest at <b>park</b> (+0.41) and lowest at road (-0.29)" in answer
+    assert "unknown at road, which one person rated" in how_sure and "without all eight" in left_out
 
 
 @pytest.mark.slow
@@ -61,6 +66,7 @@ def test_a_studys_reports_get_the_sound_before_them_and_a_map(tmp_path):
     reports = pd.read_csv(result.files / "reports.csv")
     assert reports["sound_level_db"].tolist() == pytest.approx([*range(50, 85, 5)] * 4, abs=0.2)
     assert result.scores.loc[0, "r2_unseen"] > 0.5 and (result.files / "map.svg").exists()
+    check_shape(result.report)
     assert "Each answer, at the place" in sw.report_sessions(study).path.read_text()
     assert result.report.name in str(sw.withdraw("P0", study))
 

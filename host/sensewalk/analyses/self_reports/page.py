@@ -24,37 +24,87 @@ _SCORES = {
 
 
 def conclusions_of(found: Assessments, places: pd.DataFrame, scores: pd.DataFrame) -> list[str]:
-    lines = [f"{counted(len(found.about), 'report')} at {counted(found.about['place'].nunique(), 'place')}."]
+    return [_count(found), *_without_circumplex(found), *_ranking(places), *_on_sound(found, scores)]
+
+
+def _count(found: Assessments) -> str:
+    return f"{counted(len(found.about), 'report')} at {counted(found.about['place'].nunique(), 'place')}."
+
+
+def _without_circumplex(found: Assessments) -> list[str]:
     if not found.has_circumplex:
-        return [*lines, f"There is no circumplex, which needs answers to all of {', '.join(ATTRIBUTES)}."]
-    if incomplete := int(found.answers[PLEASANTNESS].isna().sum()):
-        lines.append(
-            f"{counted(incomplete, 'report')} without all eight attributes have no circumplex coordinates."
-        )
-    if len(rated := places.dropna(subset=PLEASANTNESS)) > 1:
-        first, last = rated.iloc[0], rated.iloc[-1]
-        lines.append(
-            f"Mean ISO pleasantness is highest at {first['place']} ({first[PLEASANTNESS]:+.2f}) and lowest "
-            f"at {last['place']} ({last[PLEASANTNESS]:+.2f})."
-        )
-    if scores.empty:
-        lines.append(
+        return [f"There is no circumplex, which needs answers to all of {', '.join(ATTRIBUTES)}."]
+    incomplete = int(found.answers[PLEASANTNESS].isna().sum())
+    sentence = f"{counted(incomplete, 'report')} without all eight attributes have no circumplex coordinates."
+    return [sentence] * bool(incomplete)
+
+
+def _extremes(places: pd.DataFrame) -> list[pd.Series]:
+    """The most and the least pleasant place, if two have been rated."""
+    rated = places.dropna(subset=PLEASANTNESS) if PLEASANTNESS in places else places[:0]
+    return [rated.iloc[0], rated.iloc[-1]] if len(rated) > 1 else []
+
+
+def _ranking(places: pd.DataFrame) -> list[str]:
+    if not (extremes := _extremes(places)):
+        return []
+    first, last = (f"{place['place']} ({place[PLEASANTNESS]:+.2f})" for place in extremes)
+    return [f"Mean ISO pleasantness is highest at {first} and lowest at {last}."]
+
+
+def _margins(places: pd.DataFrame) -> list[str]:
+    if not (extremes := _extremes(places)):
+        return ["The means describe these reports. No difference between places was tested."]
+    margins = {place["place"]: place[f"{PLEASANTNESS}_margin"] for place in extremes}
+    texts = [
+        f"±{margin:.2f} at {name}" if pd.notna(margin) else f"unknown at {name}, which one person rated"
+        for name, margin in margins.items()
+    ]
+    return [
+        f"On the scale from −1 to 1, the 95 % margin is {', and '.join(texts)}. The highest and the lowest "
+        "of many means lie apart even by chance."
+    ]
+
+
+def _on_sound(found: Assessments, scores: pd.DataFrame) -> list[str]:
+    if found.has_circumplex and scores.empty:
+        return [
             f"The relation to sound was not scored. It needs {FEWEST_REPORTS} reports with sound "
             f"indicators, from at least {FEWEST_PLACES} places."
+        ]
+    return [
+        f"At unseen places, the sound indicators predict {TITLES[row['coordinate']]} "
+        f"{'better than' if row['r2_low'] > 0 else 'not clearly better than'} the other places' mean does: "
+        f"R² is {row['r2_unseen']:.2f} (95 % interval {row['r2_low']:.2f} to {row['r2_high']:.2f})."
+        for row in scores.to_dict("records")
+    ]
+
+
+def _methods(found: Assessments, correlations: pd.DataFrame) -> list[str]:
+    paragraphs = [
+        "Answers were averaged for each participant at a place, and then over the participants. Intervals "
+        "are those of Student's t. Reports that name no place were gathered into areas about "
+        f"{PLACE_M} m apart."
+    ]
+    if found.has_circumplex:
+        paragraphs.append(
+            "The eight attributes of ISO/TS 12913-2 were projected on pleasantness and eventfulness as in "
+            "ISO/TS 12913-3, and scaled to lie between −1 and 1."
         )
-    for row in scores.to_dict("records"):
-        verdict = "better than" if row["r2_low"] > 0 else "not clearly better than"
-        lines.append(
-            f"At unseen places, the sound indicators predict {TITLES[row['coordinate']]} {verdict} the other "
-            f"places' mean does: R² is {row['r2_unseen']:.2f} (95 % interval {row['r2_low']:.2f} to "
-            f"{row['r2_high']:.2f})."
+    if len(correlations):
+        paragraphs.append(
+            f"Ridge regression on {counted(len(correlations), 'indicator')} was scored on places that it had "
+            "not seen. Its penalty was chosen within each fold, again on held-out places. R² is the share of "
+            "the squared error of the other places' mean that the model saves, and its interval is a "
+            "jackknife over places. In a study, each indicator is averaged over the time that the report "
+            f"describes, and over at least {SHORTEST_LISTENING_S} s."
         )
-    return lines
+    return paragraphs
 
 
 def self_report_page(
     name: str,
-    conclusions: list[str],
+    found: Assessments,
     reports: pd.DataFrame,
     questions: list[str],
     places: pd.DataFrame,
@@ -62,7 +112,12 @@ def self_report_page(
     correlations: pd.DataFrame,
 ) -> Page:
     page = Page("Self-reports by place", name)
-    page.bullets(conclusions)
+    on_sound = _on_sound(found, scores)
+    page.finding(
+        " ".join([*_ranking(places), _count(found)]),
+        how_sure=_margins(places) + on_sound * (not scores.empty),
+        left_out=_without_circumplex(found) + on_sound * scores.empty,
+    )
     shown = [each for each in questions if each not in ATTRIBUTES or PLEASANTNESS not in questions]
     page.section("Places")
     if PLEASANTNESS in questions:
@@ -76,10 +131,10 @@ def self_report_page(
     table["place"] = [f"{number}. {place}" for number, place in enumerate(table["place"], 1)]
     page.table(
         table,
-        "Mean answers. A participant who reported several times at a place counts once there. Reports that "
-        f"name no place are gathered into areas about {PLACE_M} m apart.",
+        "Mean answers. A participant who reported several times at a place counts once there.",
+        name="places",
+        saved=places,
     )
-    page.attach("places", places)
     page.attach("reports", reports)
     if PLEASANTNESS in questions:
         page.figure(
@@ -91,6 +146,7 @@ def self_report_page(
     add_answer_maps(page, "Map", reports, shown)
     if len(scores):
         _add_relation(page, reports, scores, correlations)
+    page.methods(_methods(found, correlations))
     return page
 
 
@@ -98,18 +154,12 @@ def _add_relation(
     page: Page, reports: pd.DataFrame, scores: pd.DataFrame, correlations: pd.DataFrame
 ) -> None:
     page.section("The relation to sound")
-    page.paragraph(
-        f"Ridge regression on {counted(len(correlations), 'indicator')} was scored on places that it had "
-        "not seen. Its penalty was chosen within each fold, again on held-out places. R² is the share of "
-        "the squared error of the other places' mean that the model saves, and its interval is a jackknife "
-        "over places. In a study, each indicator is averaged over the time that the report describes, and "
-        f"over at least {SHORTEST_LISTENING_S} s."
-    )
     page.table(
         scores[list(_SCORES)].rename(columns=_SCORES).replace(TITLES).round(2),
         "Shuffling the reports puts every place on both sides of a split, so that score is too high.",
+        name="scores",
+        saved=scores,
     )
-    page.attach("scores", scores)
     page.figure(
         figures.predictions(reports, [PLEASANTNESS, EVENTFULNESS]),
         "Each prediction is by a model that did not see the place.",
@@ -120,5 +170,6 @@ def _add_relation(
         correlations.head(_MOST_SHOWN_INDICATORS).rename(columns=headings).round(2),
         "Spearman's correlations, for the indicators that go most closely with pleasantness. They describe "
         "these reports, and are not tests.",
+        name="correlations",
+        saved=correlations,
     )
-    page.attach("correlations", correlations)

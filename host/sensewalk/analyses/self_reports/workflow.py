@@ -109,7 +109,7 @@ def analyze_self_reports(
         conclusions = conclusions_of(found, places, scores)
         name = study.settings.name if study else Path(name_of(source)).name
         with progress_row("Drawing the report"):
-            page = self_report_page(name, conclusions, reports, questions, places, scores, correlations)
+            page = self_report_page(name, found, reports, questions, places, scores, correlations)
         if study:
             for path in (report, files_folder(report)):
                 study.record_use(path, found.about["participant"])
