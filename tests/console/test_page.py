@@ -144,7 +144,7 @@ def test_a_whole_field_day(study, plug_in, tabs, cli, tmp_path):
         expect(page.get_by_text("Erased 1 recording.")).to_have_count(2)
         assert fits_a_phone(page)
         page.emulate_media(media="print")
-        expect(card(page, "recording", "P02")).to_contain_text("Not good")
+        expect(card(page, "recording", "P02")).to_contain_text(re.compile("Not good|Too short"))
         expect(page.get_by_role("button")).to_have_count(0)
 
     assert sw.status(study).participants == ["P01", "P02"]

@@ -1,16 +1,23 @@
 """The console's server, without a browser. Every address here is a loopback address."""
 
 import socket
+import threading
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 
 import sensewalk as sw
+from sensewalk.console import actions
 from sensewalk.console.rehearsal import rehearsal_of
 from sensewalk.errors import InputError, StudyError
+from sensewalk.kit import fleet
 from sensewalk.study.sheets.sheet import LABELS, RATINGS
 from sensewalk.study.stored import read_record, write_record
+from sensewalk.support.web import network_address
+from sensewalk.workflows.field_sheets import correct_participant
 from support.consoles import ask, card_when, mark_for, marks_in, state_when
+from support.studies import add_walk
 from support.wearables import record, wait_for_recording
 
 
@@ -47,6 +54,76 @@ def test_a_phone_is_served_only_on_request(study):
         pass
 
 
+def test_the_phones_network_is_told_from_the_computers_other_interfaces(monkeypatch):
+    def interfaces(addresses):
+        listed = {
+            name: [SimpleNamespace(family=socket.AF_INET6 if ":" in at else socket.AF_INET, address=at)]
+            for name, at in addresses.items()
+        }
+        states = {name: SimpleNamespace(isup=name != "unplugged") for name in addresses}
+        monkeypatch.setattr("psutil.net_if_addrs", lambda: listed)
+        monkeypatch.setattr("psutil.net_if_stats", lambda: states)
+
+    others = {
+        "lo": "127.0.0.1",
+        "docker0": "172.17.0.1",
+        "vEthernet (WSL)": "172.28.0.1",
+        "utun3": "10.8.0.2",
+    }
+    others |= {"unplugged": "192.168.0.5", "en1": "169.254.3.3", "awdl0": "fe80::1"}
+    interfaces(others)
+    with pytest.raises(InputError, match="on no local network"):
+        network_address()
+    interfaces(others | {"Wi-Fi": "172.20.10.2"})
+    assert network_address() == "172.20.10.2"
+    interfaces(others | {"Wi-Fi": "172.20.10.2", "eth0": "10.0.0.7"})
+    with pytest.raises(InputError, match=r"as 172\.20\.10\.2 and 10\.0\.0\.7"):
+        network_address()
+
+
+def test_what_a_phone_sends_late_follows_a_corrected_id_and_a_withdrawal(study):
+    add_walk(study, 1, "P10")
+    (session,) = [each.id for each in sw.list_sessions(study)]
+    card = {"name": "anna", "session": {"name": session, "participant": "P10"}}
+    correct_participant(study, [session], "P01", was="P10")
+    with sw.serve(study) as console:
+        ask(console.url, "mark", mark_for(card, "1", kind="checkpoint", answers={"calm": 2}))
+        state_when(console.url, lambda state: LABELS.rows(study))
+        assert [row["participant"] for row in RATINGS.rows(study) + LABELS.rows(study)] == ["P01", "P01"]
+        sw.withdraw("P01", study, confirmed=True)
+        late = mark_for(card, "2", kind="checkpoint", answers={"calm": 3})
+        assert "has withdrawn" in ask(console.url, "mark", late)[1]["error"]
+    assert not RATINGS.rows(study) and not LABELS.rows(study) and not list(study.console_notes.iterdir())
+
+
+@pytest.mark.soak
+def test_a_command_waits_for_a_device_on_which_the_console_works(study, plug_in, monkeypatch):
+    has_port = threading.Event()
+
+    def hold_the_port(device):
+        has_port.set()
+        threading.Event().wait(4)  # longer than a command waits for a port that is busy
+
+    def slow_sync(study, target):
+        fleet.on_each(study, target, hold_the_port)
+        return "Synced."
+
+    monkeypatch.setattr(actions, "_sync", slow_sync)
+    port = plug_in("anna").port
+    sw.start(study, participant="P01")
+    with sw.serve(study) as console:
+        for target in (sw.Target("anna"), sw.Target(port=port)):
+            card_when(console.url, "anna", lambda card: card["is_live"] and not is_working(card))
+            has_port.clear()
+            ask(console.url, "press", {"actions": ["sync"], "devices": {"anna": None}})
+            assert has_port.wait(60)
+            assert sw.mark(study, target, text="from a terminal").results["anna"]
+
+
+def is_working(card):
+    return any(job["state"] in ("waiting", "running") for job in card["jobs"])
+
+
 def test_a_faulty_question_is_named_and_the_last_good_settings_stay(study):
     toml = study.folder / "study.toml"
     with sw.serve(study) as console:
@@ -77,12 +154,13 @@ def test_what_is_sent_twice_is_done_once(study, plug_in):
         assert ask(url, "mark", mark_for(card, **visit, answers={"calm": 6}))[0] == 409
         state_when(url, lambda state: all(mark["state"] == "device" for mark in state["marks"]))
         sw.mark(study, text="from a terminal")
+        assert ask(url, "mark", mark_for(card, too_long_for_a_device := "犬" * 100))[0] == 200
 
         for _ in range(2):
             ask(url, "press", {"actions": ["stop", "sync"], "devices": {"anna": card["session"]["name"]}})
         card_when(url, "anna", lambda card: card["synced"])
     assert {name: sorted(texts) for name, texts in marks_in(study).items()} == {
-        "anna": ["1", "Crossing", "from a terminal"]
+        "anna": ["1", "Crossing", "from a terminal", too_long_for_a_device]
     }
     assert [(row["participant"], row["rating_calm"]) for row in RATINGS.rows(study)] == [("P01", "4")]
 
@@ -133,6 +211,18 @@ def test_a_recording_in_which_a_sensor_gave_nothing_is_not_good(study, tmp_path)
     with sw.serve(study) as console:
         (recording,) = state_when(console.url, lambda state: state["recordings"])["recordings"]
     assert "No light was recorded." in recording["faults"] and "sound level" in recording["good"]
+    assert not recording["is_too_short"]
+
+
+@pytest.mark.soak
+def test_a_recording_that_ends_before_the_dust_sensor_is_warm_is_called_too_short(study, tmp_path):
+    with sw.simulate_backpack(tmp_path / "pack") as pack:
+        sw.flash(study, sw.Target(port=pack.port), name="pack")
+        record(study, pack, 3)
+        sw.sync(study)
+    with sw.serve(study) as console:
+        (recording,) = state_when(console.url, lambda state: state["recordings"])["recordings"]
+    assert recording["is_too_short"] and "Record for a minute" in recording["faults"][0]
 
 
 def test_a_rehearsal_needs_no_study_and_takes_over_no_folder(tmp_path):

@@ -143,13 +143,15 @@ class Desk:
 
     def mark(self) -> dict[str, Any]:
         asked, study = posted(_Mark), self._overview.study()
-        unix_s, sessions = time.time() - asked.ago_ms / 1000, [each.session for each in asked.to]
+        if not (to := [each for each in asked.to if not study.is_withdrawn(each.session, each.participant)]):
+            raise InputError("This participant has withdrawn, so nothing more of theirs is kept.")
+        unix_s, sessions = time.time() - asked.ago_ms / 1000, [each.session for each in to]
         text, kind = read_mark(asked.text, asked.kind)
         is_correction = kind == CHECKPOINT and ratings_at(study, sessions, text := checkpoint_name(text))
-        for each in () if is_correction else asked.to:
+        for each in () if is_correction else to:
             self._outbox.add(asked.tap, Mark(each.device, each.session, each.participant, text, kind, unix_s))
         if kind == CHECKPOINT and asked.answers:
-            rate_checkpoint(study, sessions, asked.to[0].participant or "", text, asked.answers)
+            rate_checkpoint(study, sessions, to[0].participant or "", text, asked.answers)
         return self.state()
 
     def correct(self) -> dict[str, Any]:

@@ -7,8 +7,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from sensewalk.console.card import Card
@@ -18,6 +20,7 @@ from sensewalk.errors import DeviceError, InputError, SensewalkError
 from sensewalk.kit.checks.watch import Update
 from sensewalk.kit.fleet import Sighted
 from sensewalk.kit.following import follower
+from sensewalk.kit.links.turns import working_on
 from sensewalk.support.progress import log
 
 _REREAD_S = 8
@@ -88,12 +91,14 @@ class Jobs:
             if not any(each.is_pending for each in jobs):
                 jobs.clear()
             jobs.append(job)
-            self._queues[job.card.name].submit(copy_context().run, self._run, job)
+            self._queues[job.card.name].submit(
+                copy_context().run, self._alone, job.card.name, partial(self._run, job)
+            )
 
     def in_turn(self, name: str, work: Callable[[], None]) -> None:
         """For work that reports by itself."""
         with self._lock:
-            self._queues[name].submit(work)
+            self._queues[name].submit(self._alone, name, work)
 
     def target(
         self, card: Card, session: str | None, is_cancelled: Callable[[], bool] | None = None
@@ -114,6 +119,15 @@ class Jobs:
         for queue in list(self._queues.values()):
             queue.shutdown()
         log.removeHandler(self._warnings)
+
+    def _alone(self, name: str, work: Callable[[], None]) -> None:
+        """A command in a terminal that wants the device meanwhile waits for it."""
+        link = card.link if (card := self._fleet.cards.get(name)) else None
+        with ExitStack() as held:
+            with suppress(OSError):  # the work does not depend on the locks
+                for address in {name, link.address if link else name}:
+                    held.enter_context(working_on(address))
+            work()
 
     def _run(self, job: Job) -> None:
         follower.set(job)

@@ -127,6 +127,8 @@ class Outbox:
             self._settle(delivery, "sheet")
 
     def _settle(self, delivery: _Delivery, state: str) -> None:
-        with suppress(OSError):  # at worst it is also put into the sheet
+        with suppress(SensewalkError, OSError):  # at worst it is also put into the sheet
             write_record(delivery.path, delivery.record() | {"state": state})
+            if self._fleet.study().is_withdrawn(delivery.mark.session, delivery.mark.participant):
+                delivery.path.unlink()  # they withdrew while it was on its way
         delivery.state = state

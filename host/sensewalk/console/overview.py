@@ -20,6 +20,7 @@ from sensewalk.support.progress import log
 from sensewalk.workflows.status import SessionStatus, status
 
 _NEWEST = 40
+_FAIR_TRIAL_S = 45  # the dust sensor gives nothing while it cleans its fan and warms up
 
 
 class Overview:
@@ -149,6 +150,8 @@ def _recording(study: Study, row: SessionStatus, quality: Quality) -> dict[str, 
     faults = [dead[note] for note in row.notes if note in dead]
     faults += WalkQuality(quality.verdicts, quality.measures, []).problems
     faults += ["It holds no signal that can be judged."] * (not quality.verdicts)
+    is_too_short = bool(faults) and (row.duration_s or 0) < _FAIR_TRIAL_S
+    faults[:0] = ["Some sensors need 40 s to start. Record for a minute to judge them."] * is_too_short
     faults += ["It has no participant. Correct the ID."] * (not row.participant)
     faults += ["Another device recorded this participant at the same time. Correct one ID."] * row.disputed
     lacking = [titles[name] for name in row.missing if name in titles]
@@ -163,6 +166,7 @@ def _recording(study: Study, row: SessionStatus, quality: Quality) -> dict[str, 
         "duration_s": row.duration_s,
         "is_excluded": row.excluded,
         "is_disputed": row.disputed,
+        "is_too_short": is_too_short,
         "faults": faults,
         "good": [titles[name] for name, verdict in quality.verdicts.items() if verdict.is_good],
         "notes": notes,

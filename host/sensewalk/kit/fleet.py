@@ -13,7 +13,7 @@ from sensewalk.kit.device_settings import end_unwanted_audio
 from sensewalk.kit.enrolment import known_bridges, known_devices
 from sensewalk.kit.links.link import Link
 from sensewalk.kit.links.serial_link import SerialLink, board_ports
-from sensewalk.kit.links.turns import claimed
+from sensewalk.kit.links.turns import claimed, wait_for_console
 from sensewalk.study.folder import Study
 from sensewalk.study.key import private_keys, read_key
 from sensewalk.support.arguments import several
@@ -133,8 +133,11 @@ def find(study: Study, target: Target) -> Outcomes[Link]:
     if isinstance(target, Sighted):
         return Outcomes({target.names[0]: target.link})
     if target.port:
+        wait_for_console(target.port)
         return Outcomes({target.port: SerialLink(target.port)})
     wanted = set(target.names) or known_devices(study)
+    for name in sorted(wanted):  # else a busy one would seem absent, and another the only one here
+        wait_for_console(name)
     links = links_in_reach(study, ble=target.ble, wanted=wanted)
     troubles: list[str] = []
     if target.ble:

@@ -17,8 +17,8 @@ _FROM_NOW = re.compile(r"\s+from\s+now(\s+on)?\W*$", re.IGNORECASE)
 
 def read_mark(text: str, kind: str | None) -> tuple[str, str]:
     """The text and the kind to record. With no kind, the name of an activity or position is that label."""
-    kind = check_length(kind or "").strip().lower()
-    label = _FROM_NOW.sub("", check_length(text)).strip()
+    kind = (kind or "").strip().lower()
+    label = _FROM_NOW.sub("", text).strip()
     if kind == EVENT:
         return text, kind
     if kind:

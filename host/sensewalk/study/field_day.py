@@ -1,5 +1,6 @@
 """`[field_day]` in study.toml: the console's mark buttons, and the questions asked at a checkpoint."""
 
+import re
 from typing import Annotated, Any
 
 import pydantic
@@ -25,12 +26,21 @@ class MarkButton(pydantic.BaseModel):
 class Question(pydantic.BaseModel):
     model_config = pydantic.ConfigDict(extra="forbid")
 
-    name: str = pydantic.Field(pattern=r"^[A-Za-z][A-Za-z0-9_ ]*$")  # its column is rating_<name>
+    name: str  # its column is rating_<name>
     text: str = ""
     lowest: int = 1
     highest: int = 5
     lowest_means: str = ""
     highest_means: str = ""
+
+    @pydantic.field_validator("name")
+    @classmethod
+    def _names_a_column(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_ ]*", name):
+            raise ValueError(
+                f"'{name}' cannot name a column. Use a to z, then also digits, and put the wording in text"
+            )
+        return name
 
     @pydantic.model_validator(mode="after")
     def _fits_a_phone(self) -> "Question":

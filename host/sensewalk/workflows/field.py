@@ -25,7 +25,7 @@ from sensewalk.kit.fleet import Outcomes, Target
 from sensewalk.kit.following import followed_row
 from sensewalk.kit.links.link import LinkLostError
 from sensewalk.kit.links.turns import claimed
-from sensewalk.kit.marks import check_participant, read_mark
+from sensewalk.kit.marks import check_length, check_participant, read_mark
 from sensewalk.kit.transfer import Erasure, SyncedSession, erase_device, sync_device
 from sensewalk.study.folder import Study
 from sensewalk.study.stored import records_in
@@ -321,7 +321,7 @@ def mark(
     if not ago_s >= 0:
         raise InputError("A mark cannot lie in the future. `ago_s=` must not be negative.")
     called_s = time.monotonic() - ago_s
-    text, kind = read_mark(text, kind)
+    text, kind = read_mark(check_length(text), check_length(kind or ""))
 
     def mark_one(device: Device) -> Marked:
         ago_ms = round(1000 * (time.monotonic() - called_s))

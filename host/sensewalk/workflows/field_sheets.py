@@ -12,7 +12,7 @@ from sensewalk.recording import EVENT
 from sensewalk.study.folder import Study
 from sensewalk.study.fusion.checkpoints import checkpoint_name
 from sensewalk.study.fusion.sheets import rating_column
-from sensewalk.study.sessions import list_in_sheet, named_session
+from sensewalk.study.sessions import list_in_sheet, list_sessions, named_session
 from sensewalk.study.sheets.sheet import LABELS, RATINGS, SESSIONS, Row, raw_id_of, statement
 from sensewalk.support.zones import zone_named
 
@@ -25,13 +25,22 @@ def note_mark(
     """Keep in labels.csv a mark that its device could not be given."""
     zone = zone_named(study.settings.time_zone)
     times = {"start": at} | ({} if kind == EVENT else {"end": at + _LASTING})
-    row = {"participant": participant or "", "session": session, "label": text.strip(), "kind": kind}
+    row = {"session": session, "label": text.strip(), "kind": kind}
     row |= {name: time.astimezone(zone).isoformat(" ", "milliseconds") for name, time in times.items()}
-    row = {name: cell for name, cell in row.items() if cell}
     with study.locked():
-        rows = LABELS.rows(study)
+        row = {"participant": _walker(study, session, participant)} | row
+        row, rows = {name: cell for name, cell in row.items() if cell}, LABELS.rows(study)
         if row not in rows and not study.is_withdrawn(session, participant):
             LABELS.write(study, [*rows, row])
+
+
+def _walker(study: Study, session: str, as_started: str | None) -> str:
+    """A phone may send what it held back after the ID has been corrected. The corrected one counts."""
+    if session in study.raw_sessions():
+        for each in list_sessions(study, excluded=True, quiet=True):
+            if each.id == session:
+                return each.participant or ""
+    return as_started or ""
 
 
 def ratings_at(study: Study, sessions: list[str], checkpoint: str) -> Row | None:
@@ -49,7 +58,9 @@ def rate_checkpoint(
             raise InputError(f"study.toml has no question {name} with the answer {answer}.")
     cells = {rating_column(name): str(answer) for name, answer in answers.items()}
     with study.locked():
-        who, rows = check_participant(study, participant), RATINGS.rows(study)
+        if study.is_withdrawn(sessions[0], participant):
+            return
+        who, rows = check_participant(study, _walker(study, sessions[0], participant)), RATINGS.rows(study)
         if earlier := next((row for row in rows if _is_visit(row, sessions, checkpoint)), None):
             earlier.update(cells)
         elif cells:

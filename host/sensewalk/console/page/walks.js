@@ -82,7 +82,7 @@ export function showRecording(card, recording) {
   setText(part("h3"), participant ?? "No ID");
   setText(part(".about"), `${recording.device}, ${recording.start}, ${length}`);
   if (recording.is_excluded) setBadge(card, "Excluded", "none");
-  else if (faults.length) setBadge(card, "✕ Not good", "bad");
+  else if (faults.length) setBadge(card, recording.is_too_short ? "✕ Too short" : "✕ Not good", "bad");
   else setBadge(card, ...(isPart ? ["Good so far", "active"] : ["✓ Good", "good"]));
   fillLines(part(".remedies"), [...faults, ...(isPart ? ["This is only a part. Sync its device again after the stop."] : [])], "li");
   fillLines(part(".notes"), [...(good.length ? [`Good: ${good.join(", ")}.`] : []), ...recording.notes]);

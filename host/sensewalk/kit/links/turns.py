@@ -1,7 +1,8 @@
-"""Lets a command take a device from a console that is only watching it.
+"""Lets a command take a device from a console that is only watching it, or wait for one that works on it.
 
 A port, or a device's radio, serves one program at a time. A console holds the lock `watched` while it is
-connected, and lets go as soon as it sees the lock `wanted`. The locks end with their processes.
+connected, and lets go as soon as it sees the lock `wanted`. During a check or a sync it holds `worked`.
+The locks end with their processes.
 """
 
 import os
@@ -14,6 +15,7 @@ import filelock
 import platformdirs
 
 from sensewalk.support.cache import digest
+from sensewalk.support.progress import log
 
 _LONGEST_WAIT_S = 30  # a console may be in the middle of connecting over BLE
 _POLL_S = 0.05
@@ -48,6 +50,22 @@ def turn_to_watch(address: str) -> Iterator[bool]:
     """Whether the address may be opened. If so, close it and leave the block once it `is_wanted`."""
     with _if_free(address, "watched") as is_mine:
         yield is_mine and not is_wanted(address)
+
+
+@contextmanager
+def working_on(address: str) -> Iterator[None]:
+    """Make commands wait while the block runs. `address` is a port, or a device's name."""
+    with _if_free(address, "worked", wait_s=1):  # a command that looks at the lock holds it for a moment
+        yield
+
+
+def wait_for_console(address: str) -> None:
+    """Until no console is `working_on` this address."""
+    with suppress(OSError):  # with no folder for the locks there is no console either
+        if _is_held(address, "worked"):
+            log.info("Waiting for the console to finish with %s.", address)
+            while _is_held(address, "worked"):
+                time.sleep(_POLL_S)
 
 
 def _is_held(address: str, purpose: str) -> bool:
