@@ -127,6 +127,10 @@ def test_a_whole_field_day(study, plug_in, tabs, cli, tmp_path):
         assert cli("mark", "from a terminal", "anna", "--study", study.folder).code == 0
         assert fits_a_phone(page)
 
+        # Skin conductance is judged only from 10 s on.
+        expect(card(page, "walk", "P02").locator(".clock")).not_to_have_text(
+            re.compile(r"^0:(0\d|1[0-4])?$|^$")
+        )
         for tab in (page, second):  # both are asked before either answers
             press(card(tab, "walk", "Everyone"), "Stop…")
         for tab in (page, second):
