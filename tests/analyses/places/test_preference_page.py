@@ -15,7 +15,7 @@ from sensewalk.analyses.places.model import PreferenceModel
 from sensewalk.analyses.places.personal_alphabet import personal_alphabet, rating_probabilities
 from sensewalk.analyses.places.ratings import ratings_path
 from sensewalk.analyses.places.report.city_figure import preference_figure
-from sensewalk.analyses.places.report.preference_words import trust_in
+from sensewalk.analyses.places.report.preference_words import finding, trust_in
 from sensewalk.analyses.places.trust import city_trust
 from support.places import photo
 from support.reports import check_in_browser, opening
@@ -102,6 +102,7 @@ def test_a_model_that_did_not_record_its_ratings_is_of_unknown_trust(mapped):
     earlier.rated = model.rated[:0]
     trust = city_trust(earlier, Index(result.page.parents[1]).read())
     assert set(trust["trust"]) == {"unknown"} and "Train it again" in trust_in(trust.iloc[0])
+    assert "middle of your scale" in finding(earlier, trust, result.places[:0])
 
 
 def test_the_personal_alphabet_runs_from_least_to_most_liked():

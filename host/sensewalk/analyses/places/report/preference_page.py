@@ -97,7 +97,7 @@ def _add_extremes(page: Page, stem: str, places: pd.DataFrame, images: pd.DataFr
     best, worst = places[places["is_liked"]].head(_SHOWN), places[places["is_disliked"]].tail(_SHOWN)
     page.subsection("Most liked")
     if best.empty:
-        page.paragraph("No place here stands out above your mean rating.")
+        page.paragraph("No place here stands out as one that you would like.")
     else:
         titles = [f"{rank}: {rating_text(value)}" for rank, value in enumerate(best["preference"], 1)]
         caption = "The most liked places: rank and predicted rating."

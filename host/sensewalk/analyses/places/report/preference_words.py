@@ -14,6 +14,8 @@ def finding(model: PreferenceModel, cities: pd.DataFrame, best: pd.DataFrame) ->
     """`cities` has their trust, with the most liked first. `best` has the places that stand out."""
     if all(score.is_weak for score in model.scores.values()):
         return "These ratings do not yet show which places you would like. Rate more images."
+    if best.empty and model.rated.empty:  # so their mean is not known
+        return "No mapped place is predicted to lie above the middle of your scale of ratings."
     if best.empty:
         return "No mapped place is predicted to please you more than the average image that you rated."
     place = best.iloc[0]
