@@ -77,3 +77,13 @@ def test_the_soundscape_database_gives_its_known_correlation_with_loudness(data,
     correlations = result.correlations.set_index("indicator")["iso_pleasantness"]
     assert correlations["N_N5_Max"] == pytest.approx(-0.36, abs=0.005) and len(result.places) == 12
     assert not correlations.index.str.match("ss[is]|Record").any()  # other answers would give it away
+
+
+@pytest.mark.slow
+def test_any_question_gives_a_finding_and_a_map_with_streets_and_the_places_names(tmp_path):
+    study = sw.example(tmp_path / "files", walkers=2, study=tmp_path / "town").study
+    result = sw.analyze_self_reports(study)
+    means = result.places.set_index("place")["pleasant"]
+    assert f"'pleasant' is highest at {means.idxmax()} ({means.max():.2f})" in opening(result.report)[0]
+    drawn = (result.files / "map.svg").read_text("utf-8")
+    assert means.idxmax() in drawn and "Lime Lane" in drawn

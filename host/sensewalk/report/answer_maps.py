@@ -1,7 +1,7 @@
 """Self-reports on a map, with a panel for each question."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,14 @@ if TYPE_CHECKING:
     from sensewalk.geo.city_map import CityMap
 
 _MOST_PANELS = 12
+_MOST_NAMES = 12  # of places: more would hide the answers
 _TOWN_M = 25_000
+_NAME_STYLE: dict[str, Any] = {
+    "textcoords": "offset points",
+    "weight": "bold",
+    "bbox": {"facecolor": "white", "edgecolor": "none", "pad": 1},  # over any street's name
+    "zorder": 10,
+}
 
 
 def answer_maps(
@@ -48,6 +55,9 @@ def answer_maps(
             points.set_rasterized(len(near) > 300)
             figure.colorbar(points, ax=axes, shrink=0.7)
             axes.set_title(TITLES.get(name, name.replace("_", " "))[:40])
+        if "place" in near and near["place"].nunique() <= _MOST_NAMES:
+            for place, middle_m in pd.DataFrame(xy_m, near.index).groupby(near["place"]).median().iterrows():
+                panels[0].annotate(str(place)[:24], tuple(middle_m), (6, 8), **_NAME_STYLE)
     caption = "Each answer, at the place where it was given."
     if absent := len(reports) - len(near):
         caption += (

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import shapely
 
+from sensewalk import example
 from sensewalk.analyses.urban.findings import Findings
 from sensewalk.analyses.urban.report.methods import methods
 from sensewalk.analyses.urban.report.wording import on_hot_spots
@@ -242,3 +243,10 @@ def test_a_report_is_not_written_into_a_studys_recordings(cli, tmp_path):
     outcome = cli("analyze", "arousal", tmp_path / "windows.csv", "-o", study.folder / "raw" / "r.html")
     assert outcome.code == 1
     assert not list(study.folder.rglob("r*.html"))
+
+
+@pytest.mark.slow
+def test_the_finding_names_the_street_of_a_hot_spot(tmp_path):
+    study = example(tmp_path / "files", walkers=8, study=tmp_path / "town").study
+    answer = opening(analyze_arousal(study, quick=True).report)[0]
+    assert answer.startswith("Arousal was higher than expected at 1 place, on Lime Lane.")

@@ -1,5 +1,7 @@
 """The report of `analyze self-reports`."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
 from sensewalk.analyses.self_reports import figures
@@ -9,6 +11,9 @@ from sensewalk.measures.circumplex import ATTRIBUTES, EVENTFULNESS, PLEASANTNESS
 from sensewalk.report.answer_maps import add_answer_maps
 from sensewalk.report.page import Page
 from sensewalk.support.words import counted
+
+if TYPE_CHECKING:  # needs the geo extra, which a study with no map does not
+    from sensewalk.geo.city_map import CityMap
 
 _MOST_SHOWN_QUESTIONS, _MOST_SHOWN_INDICATORS = 8, 12
 _SCORES = {
@@ -39,30 +44,39 @@ def _without_circumplex(found: Assessments) -> list[str]:
     return [sentence] * bool(incomplete)
 
 
-def _extremes(places: pd.DataFrame) -> list[pd.Series]:
-    """The most and the least pleasant place, if two have been rated."""
-    rated = places.dropna(subset=PLEASANTNESS) if PLEASANTNESS in places else places[:0]
-    return [rated.iloc[0], rated.iloc[-1]] if len(rated) > 1 else []
+def _extremes(places: pd.DataFrame) -> tuple[str, list[pd.Series]]:
+    """Pleasantness or else the first question, and the places with its highest and lowest mean, if any."""
+    for question in (PLEASANTNESS, *places.columns):
+        if f"{question}_margin" in places and places[question].nunique() > 1:
+            return question, [places.loc[places[question].idxmax()], places.loc[places[question].idxmin()]]
+    return "", []
 
 
 def _ranking(places: pd.DataFrame) -> list[str]:
-    if not (extremes := _extremes(places)):
+    question, extremes = _extremes(places)
+    if not extremes:
         return []
-    first, last = (f"{place['place']} ({place[PLEASANTNESS]:+.2f})" for place in extremes)
-    return [f"Mean ISO pleasantness is highest at {first} and lowest at {last}."]
+    what, sign = ("Mean ISO pleasantness", "+") if question == PLEASANTNESS else (_mean_of(question), "")
+    first, last = (f"{place['place']} ({place[question]:{sign}.2f})" for place in extremes)
+    return [f"{what} is highest at {first} and lowest at {last}."]
+
+
+def _mean_of(question: str) -> str:
+    return f"The mean answer for '{TITLES.get(question, question.replace('_', ' '))}'"
 
 
 def _margins(places: pd.DataFrame) -> list[str]:
-    if not (extremes := _extremes(places)):
+    question, extremes = _extremes(places)
+    if not extremes:
         return ["The means describe these reports. No difference between places was tested."]
-    margins = {place["place"]: place[f"{PLEASANTNESS}_margin"] for place in extremes}
+    margins = {place["place"]: place[f"{question}_margin"] for place in extremes}
     texts = [
         f"±{margin:.2f} at {name}" if pd.notna(margin) else f"unknown at {name}, which one person rated"
         for name, margin in margins.items()
     ]
     return [
-        f"On the scale from −1 to 1, the 95 % margin is {', and '.join(texts)}. The highest and the lowest "
-        "of many means lie apart even by chance."
+        f"The 95 % margin is {', and '.join(texts)}. The highest and the lowest of many means lie apart even "
+        "by chance, and their difference was not tested."
     ]
 
 
@@ -110,6 +124,7 @@ def self_report_page(
     places: pd.DataFrame,
     scores: pd.DataFrame,
     correlations: pd.DataFrame,
+    city: "CityMap | None",
 ) -> Page:
     page = Page("Self-reports by place", name)
     on_sound = _on_sound(found, scores)
@@ -143,7 +158,7 @@ def self_report_page(
             "ellipse holds about half of them.",
             name="circumplex_by_place",
         )
-    add_answer_maps(page, "Map", reports, shown)
+    add_answer_maps(page, "Map", reports, shown, city)
     if len(scores):
         _add_relation(page, reports, scores, correlations)
     page.methods(_methods(found, correlations))

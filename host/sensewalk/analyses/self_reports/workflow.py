@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from sensewalk.analyses.self_reports.assessments import (
 )
 from sensewalk.analyses.self_reports.page import conclusions_of, self_report_page
 from sensewalk.analyses.self_reports.relation import FEWEST_PLACES, FEWEST_REPORTS, predict_unseen
-from sensewalk.errors import InputError
+from sensewalk.errors import InputError, MissingExtraError
 from sensewalk.formats.output import check_page_path
 from sensewalk.formats.source import name_of
 from sensewalk.measures.circumplex import EVENTFULNESS, PLEASANTNESS
@@ -27,8 +28,11 @@ from sensewalk.study.withdrawal.guard import guard_withdrawals
 from sensewalk.support.arguments import OneOrMore, several
 from sensewalk.support.files import StrPath
 from sensewalk.support.outputs import check_outputs, files_folder
-from sensewalk.support.progress import progress_row
+from sensewalk.support.progress import log, progress_row
 from sensewalk.support.results import Result
+
+if TYPE_CHECKING:  # needs the geo extra, which a study with no map does not
+    from sensewalk.geo.city_map import CityMap
 
 _EVERYWHERE = "no place"  # the row for the reports that have neither a name nor a position
 
@@ -109,7 +113,8 @@ def analyze_self_reports(
         conclusions = conclusions_of(found, places, scores)
         name = study.settings.name if study else Path(name_of(source)).name
         with progress_row("Drawing the report"):
-            page = self_report_page(name, found, reports, questions, places, scores, correlations)
+            city = _city_around(reports, study.map_path) if study and study.map_path else None
+            page = self_report_page(name, found, reports, questions, places, scores, correlations, city)
         if study:
             for path in (report, files_folder(report)):
                 study.record_use(path, found.about["participant"])
@@ -117,6 +122,18 @@ def analyze_self_reports(
     return SelfReportResult(
         report, files_folder(report), conclusions, places, scores, correlations, reports, questions
     )
+
+
+def _city_around(reports: pd.DataFrame, map_path: Path) -> "CityMap | None":
+    if not len(near := reports[["lon", "lat"]].dropna().to_numpy(float)):
+        return None
+    try:
+        from sensewalk.geo.city_map import read_map
+
+        return read_map(map_path, near=near, needs_buildings=False)
+    except (InputError, MissingExtraError, OSError) as error:
+        log.warning("The map has no streets or buildings. %s", error)
+        return None
 
 
 def _by_place(reports: pd.DataFrame, questions: list[str]) -> pd.DataFrame:
