@@ -63,6 +63,8 @@ def test_a_planted_stretch_is_found_and_its_neighbours_are_not_called_calm(resul
 def test_the_page_leads_with_the_answer(result):
     check_shape(result.report)
     assert opening(result.report)[0].startswith("After a mark, heart rate changes by +")
+    assert "Each stretch was compared" in (page := result.report.read_text())
+    assert "Conditions were compared" not in page
     assert len(result.plot().axes) == result.curves["event"].nunique()
 
 
@@ -99,6 +101,7 @@ def onsets_of(wanted, **columns):
         ("x >= 2", [0, 2, 1, 3], [1, 3]),
         ("x<=1", [2, 1, 2, 0], [1, 3]),
         ("x=1", [False, True, False, True], [1, 3]),
+        ("x=yes", ["FALSE", "TRUE"], [1]),
         ("x == 'steps'", ["road", "steps"], [1]),
         ("x=Steps", ["road", "steps", "STEPS ", "road", "steps"], [1, 4]),
         ("x", ["", "yes", "no", "Yes", "0", "1"], [1, 3, 5]),

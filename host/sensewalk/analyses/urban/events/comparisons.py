@@ -11,6 +11,7 @@ from sensewalk.analyses.urban.hot_spots import FEWEST_WALKERS
 from sensewalk.recording import Floats
 
 MISFIT = 0.2  # of what effort explains on a stretch, or over the whole route if that is more
+AGAINST_THE_REST = "against the rest"
 
 
 def stretch_effects(adjustment: Adjustment, stretches: pd.Series) -> pd.DataFrame:
@@ -30,7 +31,7 @@ def stretch_effects(adjustment: Adjustment, stretches: pd.Series) -> pd.DataFram
             break
         standing_out.append(clearest)
         adjustment = Adjustment(design, adjustment.outcome, *(is_on[name] for name in standing_out))
-    return pd.DataFrame([{"term": f"stretch: {name} against the rest", **rows[name]} for name in names])
+    return pd.DataFrame([{"term": f"stretch: {name} {AGAINST_THE_REST}", **rows[name]} for name in names])
 
 
 def _against_the_rest(adjustment: Adjustment, is_on: Floats) -> dict[str, Any]:

@@ -72,7 +72,7 @@ def _holds(source: pd.DataFrame, rule: str) -> pd.Series:
     if sign == "=" and not pd.api.types.is_any_real_numeric_dtype(source[column]):
         value = value.strip("'\"").casefold()
         spellings = next((each for each in (YES, NO) if re.fullmatch(each, value)), re.escape(value))
-        is_yes_or_no = pd.api.types.is_bool_dtype(source[column])
+        is_yes_or_no = text.isin(["", "true", "false", "yes", "no"]).all()
         return (text.str.fullmatch(spellings) if is_yes_or_no else text == value).astype(float)
     try:
         limit = float(value.replace(",", "."))

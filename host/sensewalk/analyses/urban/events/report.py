@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from sensewalk.analyses.urban.effects import ALPHA
 from sensewalk.analyses.urban.events import onsets, responses
+from sensewalk.analyses.urban.events.comparisons import AGAINST_THE_REST
 from sensewalk.analyses.urban.events.findings import EventFindings
 from sensewalk.analyses.urban.events.responses import Spans
 from sensewalk.analyses.urban.hot_spots import FEWEST_WALKERS
@@ -171,11 +172,16 @@ def _methods(found: EventFindings, spans: Spans) -> list[str]:
             f"widened by {responses.MISFIT:.0%} of the change that effort explains around the events, and by "
             f"up to {responses.PLACE_MISFIT:.0%} of what effort explains on the route."
         )
-    if len(found.comparisons):
+    is_stretch = [term.endswith(AGAINST_THE_REST) for term in found.comparisons["term"]]
+    if any(is_stretch):
         sentences.append(
             "Each stretch was compared with the rest of the same walks. The clearest significant one then "
-            "joined the adjustment, and the others were estimated again. Conditions were compared within "
-            "walkers where at least two had both, and otherwise between walkers."
+            "joined the adjustment, and the others were estimated again."
+        )
+    if not all(is_stretch):
+        sentences.append(
+            "Conditions were compared within walkers where at least two had both, and otherwise between "
+            "walkers."
         )
     return [
         *sentences,
