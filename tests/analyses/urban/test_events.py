@@ -63,8 +63,6 @@ def test_a_planted_stretch_is_found_and_its_neighbours_are_not_called_calm(resul
 def test_the_page_leads_with_the_answer(result):
     check_shape(result.report)
     assert opening(result.report)[0].startswith("After a mark, heart rate changes by +")
-    assert "Each stretch was compared" in (page := result.report.read_text())
-    assert "Conditions were compared" not in page
     assert len(result.plot().axes) == result.curves["event"].nunique()
 
 
@@ -77,6 +75,14 @@ def test_the_order_of_rows_and_names_change_nothing(table, result, tmp_path):
 def test_a_rule_that_never_holds_is_not_blamed_on_the_number_of_walkers(table, tmp_path):
     result = sw.analyze_events(table[:300], tmp_path / "events.html", events="way_kind=stairs")
     assert result.conclusions[0] == "Not tested, as it never begins during a walk: way_kind=stairs."
+
+
+def test_the_methods_name_only_the_comparisons_that_were_made(table, tmp_path):
+    result = sw.analyze_events(
+        table[:300].drop(columns=["condition", "direction"], errors="ignore"), tmp_path / "events.html"
+    )
+    page = result.report.read_text()
+    assert "Each stretch was compared" in page and "Conditions were compared" not in page
 
 
 def test_too_few_walkers_are_not_tested(tmp_path):
