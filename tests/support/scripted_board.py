@@ -48,7 +48,7 @@ class Script:
 
     def __init__(self, steps, machine, chip):
         self.steps, self.machine, self.chip, self.clock = steps, machine, chip, machine.clock
-        self.incoming = b""
+        self.incoming = self.outgoing = b""
         self.requests = 0
         self.tied_at_us = None
 
@@ -64,8 +64,12 @@ class Script:
             raise KeyboardInterrupt
         return incoming
 
-    def write(self, line):
-        message = binascii.a2b_base64(line[2:])
+    def write(self, piece):
+        # Decoded as it comes, since the script shares the firmware's heap. A long line comes in pieces.
+        self.outgoing += binascii.a2b_base64(piece[2:] if piece[:2] == b"\n#" else piece)
+        if not piece.endswith(b"\r\n"):
+            return
+        message, self.outgoing = self.outgoing, b""
         if message[:1] == b"D":
             self.clock.advance(30_000)  # as long as a chunk takes over a quick radio link
             return
