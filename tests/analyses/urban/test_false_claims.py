@@ -42,6 +42,16 @@ def test_what_is_planted_is_found(kind):
     assert min(found["effect_found"], found["hot_spot_found"]) >= 2
 
 
+def test_a_response_that_all_have_in_one_window_is_a_hot_spot():
+    table, hot_xy_m = walk_study("responses", Form(10, steepest=0, stops=1), seed=0)
+    off_m = (table[["x", "y"]] - hot_xy_m).pow(2).sum(axis=1)
+    table["label"] = np.where(np.random.default_rng(0).random(len(table)) < 0.01, "A", "N")
+    table.loc[off_m.groupby(table["participant"]).idxmin(), "label"] = "A"
+    _, spots = claims_of(understand(table, OUTCOMES["responses"]), 399)
+    [found] = spots.dropna(subset="length_m").to_dict("records")
+    assert found["length_m"] == 30 and np.hypot(*([found["x_m"], found["y_m"]] - hot_xy_m)) < 20
+
+
 def disguised(table, random):
     """The same study with another origin, north, order of rows and names."""
     turned = (table["x"] + 1j * table["y"]) * np.exp(2j * np.pi * random.random())

@@ -13,7 +13,10 @@ from sensewalk.recording import Floats
 
 RADIUS_M = 25
 SPACING_M = 15  # at least
-LENGTHS_M = (60, 120, 240)
+LENGTHS_M = (30, 60, 120, 240)
+# The shortest stretches are for sharp peaks, which stand far out. At the same bar as the others, their many
+# chances would cost every test its power.
+SHORTEST_HANDICAP = 0.7  # in standard deviations
 FEWEST_WALKERS = 5
 PERMUTATIONS = 1999
 
@@ -101,7 +104,8 @@ def _test(
     excess, pairs = means @ adjustment.adjusted, members[tested].tocoo()
     # A longer visit says more, but not in proportion, since its windows are alike.
     pairs.data = pairs.data / _visit_sizes(pairs, adjustment.design.walker) ** 0.25
-    scan = Scan(adjustment, pairs.tocsr(), permutations)
+    handicaps = SHORTEST_HANDICAP * (stretches.length_m[tested] == min(LENGTHS_M))
+    scan = Scan(adjustment, pairs.tocsr(), handicaps, permutations)
     centres = stretches.centre[tested]
     p, is_open, found = np.zeros(len(tested)), np.ones(len(tested), bool), list[Floats]()
     while is_open.any():

@@ -14,6 +14,7 @@ Codes = NDArray[np.intp]
 
 STREET_WIDTH_M = 25  # walkers this close to each other are in one street, on either side of it
 _STEPS_IN_A_STRETCH = 8  # the next stretch lies about an eighth of a length further on
+_NODE_SPACING_M = 7.5  # but no nearer than this
 _BLUR_M = 10  # a window this near to a stretch's end may be on either side, given its length and GPS error
 _LONGEST_STEP_M = 100  # between two windows of a walk; after a longer gap, the way taken is not known
 
@@ -67,8 +68,7 @@ def stretches_along(xy_m: Floats, walk: Codes, spots: Codes, lengths_m: Sequence
     does not take in a street behind the block, however near.
     """
     placed = np.flatnonzero(np.isfinite(xy_m).all(axis=1))
-    step_m = min(lengths_m) / _STEPS_IN_A_STRETCH
-    nodes = spaced_points(xy_m, walk, step_m)
+    nodes = spaced_points(xy_m, walk, _NODE_SPACING_M)
     nearest = np.zeros(len(xy_m), np.intp)
     nearest[placed] = _nearest(xy_m[nodes], xy_m[placed])
     network = _walked_network(xy_m[nodes], nearest[placed], walk[placed])
@@ -77,7 +77,7 @@ def stretches_along(xy_m: Floats, walk: Codes, spots: Codes, lengths_m: Sequence
         centres = spaced_points(xy_m[nodes], np.zeros_like(nodes), length_m / _STEPS_IN_A_STRETCH)
         for some in np.array_split(centres, len(centres) // 500 + 1):  # to bound the table of distances
             # The straight distance sets a stretch's ends, as it is finer than the network's nodes.
-            reach_m = _beyond_rounding(length_m / 2 + _BLUR_M + 2 * step_m)
+            reach_m = _beyond_rounding(length_m / 2 + _BLUR_M + 2 * _NODE_SPACING_M)
             is_reached = np.isfinite(sparse.csgraph.dijkstra(network, False, some, limit=reach_m))
             near = discs(xy_m, nodes[some], length_m / 2 + _BLUR_M).tocoo()
             within_m = length_m / 2 - np.linalg.norm(xy_m[near.col] - xy_m[nodes[some]][near.row], axis=1)

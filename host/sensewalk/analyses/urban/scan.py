@@ -25,9 +25,12 @@ class Scan:
 
     A permutation shifts each walk's adjusted outcome round in time, which keeps its autocorrelation and
     breaks its tie to places. The largest statistic of each permutation corrects for all the stretches.
+    A stretch's handicap is subtracted from its statistic, in the permutations too.
     """
 
-    def __init__(self, adjustment: Adjustment, weights: sparse.csr_array, permutations: int) -> None:
+    def __init__(
+        self, adjustment: Adjustment, weights: sparse.csr_array, handicaps: Floats, permutations: int
+    ) -> None:
         walker = adjustment.design.walker
         self._by_walker = sparse.csr_array((np.ones(len(walker)), (np.arange(len(walker)), walker)))
         self._walkers = np.count_nonzero((weights @ self._by_walker).toarray(), axis=1)
@@ -35,7 +38,9 @@ class Scan:
         sums, squares = self._shifted(adjustment, permutations)
         # A stretch that the model explains whole has only rounding errors left.
         self._usual_variance = squares.mean(axis=0) + 1e-12 * np.mean(adjustment.adjusted**2)
-        self._largest_by_chance = np.sort((sums / np.sqrt(self._variance(sums, squares))).max(axis=1))
+        self._handicaps = handicaps
+        by_chance = sums / np.sqrt(self._variance(sums, squares)) - handicaps
+        self._largest_by_chance = np.sort(by_chance.max(axis=1))
 
     def statistics(self, adjustment: Adjustment) -> Floats:
         """How clearly each stretch is high, or if negative low. It must first exceed the misfit of effort."""
@@ -45,7 +50,8 @@ class Scan:
         sums = scores.sum(axis=1)
         variance = self._variance(sums, (scores**2).sum(axis=1))
         misfit = MISFIT * np.sqrt(np.maximum(by_effort - CHANCE_FIT**2 * variance, 0))
-        return np.asarray(np.sign(sums) * np.maximum(np.abs(sums) - misfit, 0) / np.sqrt(variance))
+        beyond = (np.abs(sums) - misfit) / np.sqrt(variance) - self._handicaps
+        return np.asarray(np.sign(sums) * np.maximum(beyond, 0))
 
     def p_values(self, statistics: Floats) -> Floats:
         as_large = len(self._largest_by_chance) - np.searchsorted(self._largest_by_chance, statistics)

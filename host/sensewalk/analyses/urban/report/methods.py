@@ -126,7 +126,8 @@ def _statistics(findings: Findings) -> list[str]:
             f"Stretches of {_listed(hot_spots.LENGTHS_M)} m along the walked ways were tested where at least "
             f"{hot_spots.FEWEST_WALKERS} walkers had passed. The statistic was the sum of the walkers' "
             f"adjusted outcomes there, less {scan.SURROUNDINGS_SHARE:.0%} of that just before and after, "
-            "over its standard deviation. It was compared with its maximum over all stretches in "
+            f"over its standard deviation, and less {hot_spots.SHORTEST_HANDICAP:g} for the shortest. "
+            "It was compared with its maximum over all stretches in "
             f"{hot_spots.PERMUTATIONS:,} circular shifts of each walk, one-sided at {effects.ALPHA:g}. "
             "Each significant stretch was then added to the adjustment, and the others were tested again."
         )
